@@ -1,0 +1,78 @@
+/** Why a call was refused: the `reason` of a `google.rpc.ErrorInfo`. Bindings map it to codes. */
+export type Reason =
+  // Named by A2A or JSON-RPC.
+  | "TASK_NOT_FOUND"
+  | "TASK_NOT_CANCELABLE"
+  | "UNSUPPORTED_OPERATION"
+  | "CONTENT_TYPE_NOT_SUPPORTED"
+  | "VERSION_NOT_SUPPORTED"
+  | "PARSE_ERROR"
+  | "INVALID_REQUEST"
+  | "METHOD_NOT_FOUND"
+  | "INVALID_PARAMS"
+  | "INTERNAL"
+  // Named by Waybill, and told by their HTTP status.
+  | "UNAUTHENTICATED"
+  | "FORBIDDEN"
+  | "NOT_FOUND"
+  | "CONFLICT"
+  | "TOO_LARGE"
+  | "RATE_LIMITED"
+  | "TOO_MANY_OPEN_TASKS"
+  | "OVERLOADED"
+  | "UNAVAILABLE";
+
+export interface Violation {
+  field: string;
+  description: string;
+}
+
+/** A refusal as plain data, which is how it crosses RPC. All of it may be shown to the caller. */
+export interface Refusal {
+  reason: Reason;
+  message: string;
+  violations?: Violation[];
+  retryAfterSeconds?: number;
+}
+
+/** The only kind of error whose text reaches a caller. */
+export class ApiError extends Error {
+  override name = "ApiError";
+  readonly refusal: Refusal;
+
+  constructor(reason: Reason, message: string, more?: Omit<Refusal, "reason" | "message">) {
+    super(message);
+    this.refusal = { ...more, reason, message };
+  }
+}
+
+const MAX_VIOLATIONS = 20;
+
+/** Invalid input, with each field and what is wrong with it. */
+export function invalidFields(violations: Violation[], advice?: string): ApiError {
+  const shown = violations.slice(0, MAX_VIOLATIONS);
+  const faults = shown.map(({ field, description }) => `${field}: ${description}`);
+  const message = (advice ? [...faults, advice] : faults).join("; ");
+  return new ApiError("INVALID_PARAMS", message, { violations: shown });
+}
+
+export function invalidField(field: string, description: string): ApiError {
+  return invalidFields([{ field, description }]);
+}
+
+/** What a Durable Object returns, since a thrown error crosses RPC without its class. */
+export type Reply<T> = { value: T } | { refusal: Refusal };
+
+export async function toReply<T>(work: () => T | Promise<T>): Promise<Reply<T>> {
+  try {
+    return { value: await work() };
+  } catch (error) {
+    if (error instanceof ApiError) return { refusal: error.refusal };
+    throw error;
+  }
+}
+
+export function fromReply<T>(reply: Reply<T>): T {
+  if ("value" in reply) return reply.value;
+  throw new ApiError(reply.refusal.reason, reply.refusal.message, reply.refusal);
+}

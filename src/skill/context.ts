@@ -1,0 +1,166 @@
+/** What a skill's `run` is given. */
+import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/spec";
+import type { Duration } from "../lib/duration.ts";
+import type { Json, JsonObject } from "../lib/json.ts";
+import type { Message, Part, TaskState } from "../protocol/types.ts";
+
+declare global {
+  namespace Cloudflare {
+    /** The Worker's bindings, as `wrangler types` declares them. */
+    interface Env {}
+  }
+}
+
+/** A Standard Schema that also gives JSON Schema, as zod's do. */
+export type Schema<Input = unknown, Output = Input> = StandardSchemaV1<Input, Output> &
+  StandardJSONSchemaV1<Input, Output>;
+
+/** The company that sent the task, as the operator described it. */
+export interface Partner {
+  readonly id: string;
+  readonly name: string;
+  readonly metadata: JsonObject;
+}
+
+/** A file that came with the request or leaves with the result. */
+export interface TaskFile {
+  readonly filename: string;
+  readonly mediaType: string;
+  /** Set if the file was given by URL. `bytes()` then fetches it. */
+  readonly url?: string;
+  bytes(): Promise<Uint8Array>;
+}
+
+export type Attachment = { filename: string; mediaType: string } & (
+  | { bytes: Uint8Array }
+  | { url: string }
+);
+
+/** Amounts in any units, such as `{ tokens: 1200 }`. */
+export type Spend = Record<string, number>;
+
+export interface StepContext {
+  /** Aborts when the step times out or the task ends. */
+  signal: AbortSignal;
+  /** The same on every try of this step, through crashes too. */
+  idempotencyKey: string;
+  /** Counts towards `limits.spend`, even if the step then fails. */
+  spend(amounts: Spend): void;
+}
+
+export interface StepOptions {
+  /** Further tries after a failure, with backoff. Default 2. */
+  retries?: number;
+  /** For each try. Default: whatever is left of `limits.running`. */
+  timeout?: Duration;
+}
+
+export interface Prompt {
+  text: string;
+  data?: Json;
+}
+
+export interface Approval {
+  approved: boolean;
+  note?: string;
+}
+
+/** What is left of each limit. */
+export interface Remaining {
+  /** Until the task's deadline or the end of this pass's running time, whichever comes first. */
+  milliseconds: number;
+  steps: number;
+  questions: number;
+  delegations: number;
+  /** For each unit in `limits.spend`. */
+  spend: Spend;
+}
+
+/** What tasks and attempts share. Each call is recorded under its name, once in that scope. */
+export interface Scope {
+  /**
+   * Does something once, and records its JSON result.
+   *
+   * @example
+   * const reply = await attempt.step("draft", ({ signal }) => callModel(prompt, signal));
+   */
+  step<T>(
+    name: string,
+    work: (context: StepContext) => T | Promise<T>,
+    options?: StepOptions,
+  ): Promise<T>;
+  /** Waits without holding memory. */
+  sleep(name: string, duration: Duration): Promise<void>;
+  /**
+   * Asks the partner, and waits in INPUT_REQUIRED for a valid answer.
+   *
+   * @example
+   * const form = await task.ask("form", { text: "Du or Sie?", answer: z.enum(["du", "Sie"]) });
+   */
+  ask<S extends Schema>(
+    name: string,
+    question: Prompt & { answer: S },
+  ): Promise<StandardSchemaV1.InferOutput<S>>;
+  ask(name: string, question: Prompt): Promise<string>;
+  /** Waits for an operator, before something that cannot be undone. The partner sees WORKING. */
+  requestApproval(name: string, request: Prompt): Promise<Approval>;
+}
+
+/** An earlier task of this partner in the same context. */
+export interface EarlierTask {
+  id: string;
+  skill: string;
+  state: TaskState;
+  request: Part[];
+  /** The released artifact's parts, if there is one. */
+  result?: Part[];
+}
+
+/** The task being worked on. What goes through it is recorded once, for all attempts. */
+export interface TaskContext<Input = unknown> extends Scope {
+  readonly id: string;
+  readonly contextId: string;
+  readonly partner: Partner;
+  readonly env: Cloudflare.Env;
+  /** Aborts when the task is canceled or runs out of time. */
+  readonly signal: AbortSignal;
+  /** The first message, parsed by the skill's `input` schema. */
+  readonly input: Input;
+  /** The first message's text. */
+  readonly text: string;
+  readonly files: readonly TaskFile[];
+  /** The first message, and each answer that this pass has reached. */
+  readonly messages: readonly Message[];
+  /** Earlier requests and released results in this context, oldest first, without file bytes. */
+  earlier(): Promise<EarlierTask[]>;
+  /** What is left of each limit, as it stood when the work first reached this point. */
+  remaining(): Remaining;
+  /** Tells the partner how the work is going. The text is not checked. */
+  progress(text: string): void;
+  /** Waits in AUTH_REQUIRED until an operator grants it. */
+  authorize(name: string, request: { text: string }): Promise<void>;
+  /** Ends the task as REJECTED, whatever catches the error it throws. The partner reads the text. */
+  reject(text: string): never;
+}
+
+/** Something that the gate or a person found wrong with a candidate. */
+export interface Problem {
+  check: string;
+  detail: string;
+}
+
+export interface Feedback {
+  /** The refused result, which may not fit the output schema. */
+  previous: unknown;
+  problems: Problem[];
+}
+
+/** One try at a result. What goes through it is done afresh in the next attempt. */
+export interface AttemptContext extends Scope {
+  /** From 1. */
+  readonly number: number;
+  /** Why the last candidate was refused. Absent at first. */
+  readonly feedback?: Feedback;
+  /** Adds a file to the candidate. It is gated and released with the result. */
+  attach(file: Attachment): void;
+}

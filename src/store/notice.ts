@@ -1,0 +1,38 @@
+/** What a shard tells the directory, through its outbox. */
+
+export type InboxKind =
+  /** A candidate, or a step that cannot be undone, waits for approval. */
+  | "approval"
+  /** A task has used its attempts. */
+  | "held"
+  | "authorization"
+  /** The task's skill has another version now, or is gone. */
+  | "version"
+  /** A task was failed because it kept killing the runtime. */
+  | "crashed"
+  | "dead-letter";
+
+/** Something that waits for a person. It holds no draft and none of the partner's data. */
+export interface InboxEntry {
+  kind: InboxKind;
+  taskId: string;
+  skill: string;
+  /** One line for a person. */
+  summary: string;
+  since: number;
+  expiresAt?: number;
+  /** For an approval: what a decision must quote. */
+  digest?: string;
+  /** For a dead letter. */
+  deliveryId?: string;
+}
+
+/**
+ * Puts an entry under a key that is unique to the partner, or with `null` takes it away. Each
+ * shard's serial numbers only rise, so the directory ignores any that it has passed.
+ */
+export interface Notice {
+  serial: number;
+  key: string;
+  entry: InboxEntry | null;
+}
