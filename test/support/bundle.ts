@@ -1,0 +1,27 @@
+import { fileURLToPath } from "node:url";
+import { build } from "esbuild";
+
+export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
+
+const bundles = new Map<string, Promise<string>>();
+
+/** A Worker's code as one module, resolved as Wrangler does. `entry` is relative to the project. */
+export function bundle(entry: string): Promise<string> {
+  return bundles.get(entry) ?? remember(entry);
+}
+
+function remember(entry: string): Promise<string> {
+  const code = build({
+    absWorkingDir: ROOT,
+    entryPoints: [entry],
+    bundle: true,
+    write: false,
+    format: "esm",
+    target: "es2024",
+    conditions: ["workerd", "worker", "browser"],
+    external: ["cloudflare:*", "node:*"],
+    logLevel: "silent",
+  }).then(({ outputFiles }) => outputFiles.map((file) => file.text).join(""));
+  bundles.set(entry, code);
+  return code;
+}

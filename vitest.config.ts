@@ -1,0 +1,61 @@
+import { fileURLToPath } from "node:url";
+import { cloudflareTest } from "@cloudflare/vitest-plugin";
+import { defineConfig } from "vitest/config";
+import { freshSettings, OFFLINE } from "./test/support/settings.ts";
+
+Object.assign(process.env, OFFLINE);
+
+/** The package's entry points, as source, so that tests need no build. */
+function entryPoints(main: string): { find: RegExp; replacement: string }[] {
+  const src = fileURLToPath(new URL("src/", import.meta.url));
+  return [
+    { find: /^waybill$/, replacement: `${src}${main}` },
+    { find: /^waybill\/(checks|client|testing)$/, replacement: `${src}$1/index.ts` },
+  ];
+}
+
+export default defineConfig({
+  test: {
+    // The Worker's log lines are shown for failing tests only.
+    silent: "passed-only",
+    projects: [
+      {
+        plugins: [
+          cloudflareTest({
+            wrangler: { configPath: "test/support/wrangler.toml" },
+            remoteBindings: false,
+            miniflare: {
+              bindings: await freshSettings(),
+            },
+          }),
+        ],
+        resolve: { alias: entryPoints("workerd.ts") },
+        test: {
+          name: "workerd",
+          include: ["test/**/*.test.ts"],
+          exclude: ["**/*.node.test.ts", "**/*.slow.test.ts"],
+          testTimeout: 30_000,
+          hookTimeout: 30_000,
+        },
+      },
+      {
+        resolve: { alias: entryPoints("index.ts") },
+        test: {
+          name: "node",
+          include: ["{test,examples}/**/*.node.test.ts"],
+          testTimeout: 60_000,
+          hookTimeout: 60_000,
+        },
+      },
+      {
+        resolve: { alias: entryPoints("index.ts") },
+        test: {
+          name: "slow",
+          include: ["test/**/*.slow.test.ts"],
+          testTimeout: 360_000,
+          hookTimeout: 360_000,
+        },
+      },
+    ],
+  },
+});
