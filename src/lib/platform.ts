@@ -44,7 +44,10 @@ export async function callObject<Api, T>(
 }
 
 /** Whether the platform has marked an error in this way. */
-export function flagged(error: unknown, flag: "retryable" | "overloaded"): boolean {
+export function flagged(
+  error: unknown,
+  flag: "retryable" | "overloaded" | "durableObjectReset",
+): boolean {
   return error instanceof Error && Reflect.get(error, flag) === true;
 }
 

@@ -1,0 +1,50 @@
+/** Carrying large replies and streams over RPC, which takes 32 MiB a message and only byte streams. */
+import { MiB } from "../lib/bytes.ts";
+import { type Encoded, encode } from "../lib/json.ts";
+import type { Frame, Frames } from "../protocol/operations.ts";
+import type { StreamResponse } from "../protocol/types.ts";
+import type { FrameLines, Packed } from "./api.ts";
+
+const utf8 = new TextEncoder();
+
+export function pack<T>(value: T): Packed<T> {
+  const text = encode(value);
+  return text.length < 4 * MiB ? text : new Blob([text]).stream();
+}
+
+export async function unpack<T>(packed: Packed<T>): Promise<Encoded<T>> {
+  // The stream holds what `pack` encoded.
+  return typeof packed === "string" ? packed : ((await new Response(packed).text()) as Encoded<T>);
+}
+
+export function packFrame(frame: Frame | "idle"): Uint8Array {
+  return utf8.encode(
+    frame === "idle" ? "\n" : `${frame.id} ${Number(frame.last)} ${frame.event}\n`,
+  );
+}
+
+function unpackFrame(line: string): Frame | "idle" {
+  if (line === "") return "idle";
+  const space = line.indexOf(" ");
+  return {
+    id: Number(line.slice(0, space)),
+    last: line[space + 1] === "1",
+    // The rest of the line is what `packFrame` was given.
+    event: line.slice(space + 3) as Encoded<StreamResponse>,
+  };
+}
+
+export function unpackFrames(lines: FrameLines): Frames {
+  const decoder = new TextDecoder();
+  let unfinished = "";
+  return lines.pipeThrough(
+    new TransformStream<Uint8Array, Frame | "idle">({
+      transform(bytes, frames): void {
+        const pieces = decoder.decode(bytes, { stream: true }).split("\n");
+        pieces[0] = unfinished + pieces[0];
+        unfinished = pieces.pop() ?? "";
+        for (const line of pieces) frames.enqueue(unpackFrame(line));
+      },
+    }),
+  );
+}
