@@ -1,0 +1,136 @@
+/** The Agent Card, in both versions, made from the agent's definition. */
+import { digest } from "../lib/digest.ts";
+import { isObject } from "../lib/json.ts";
+import { EXTENSION, type ProtocolVersion } from "../protocol/types.ts";
+import type { AgentDefinition, SkillDefinition } from "../skill/types.ts";
+import { contractOf, contractUrl } from "./contract.ts";
+
+/** Whose card it is, and who it is for. */
+export interface CardSubject {
+  agent: AgentDefinition;
+  origin: string;
+  /** The skills that the reader may know of. */
+  skills: SkillDefinition[];
+  version: ProtocolVersion;
+}
+
+type ListedSkill = Pick<SkillDefinition, "id" | "name" | "description" | "tags" | "examples"> & {
+  inputModes: string[];
+  outputModes: string[];
+};
+
+const TEXT = "text/plain";
+const DATA = "application/json";
+const SCOPE = "a2a";
+
+/** The card without its signatures. `keys` are the fingerprints of the agent's public keys. */
+export async function unsignedCard(subject: CardSubject, keys: string[]): Promise<object> {
+  const { agent, origin, skills, version } = subject;
+  const listed = skills.map(describeSkill);
+  const shared = {
+    name: agent.name,
+    description: agent.description,
+    version: agent.version,
+    provider: agent.provider && {
+      organization: agent.provider.organization,
+      url: agent.provider.url,
+    },
+    documentationUrl: agent.documentationUrl,
+    defaultInputModes: union(listed.map((skill) => skill.inputModes)),
+    defaultOutputModes: union(listed.map((skill) => skill.outputModes)),
+    skills: listed,
+  };
+  const extensions = [await describeExtension(subject, keys)];
+  const capabilities = { streaming: true, pushNotifications: true, extensions };
+  const { bearer, oauth, jwt } = waysIn(origin);
+  const schemes = ["bearer", "oauth", "jwt"];
+
+  if (version === "0.3") {
+    return {
+      protocolVersion: "0.3.0",
+      ...withoutEmpties({ ...shared, capabilities }),
+      skills: listed.map(withoutEmpties),
+      url: `${origin}/a2a/v0.3`,
+      preferredTransport: "JSONRPC",
+      supportsAuthenticatedExtendedCard: true,
+      securitySchemes: {
+        bearer: { type: "http", ...bearer },
+        oauth: { type: "oauth2", ...oauth },
+        jwt: { type: "http", ...jwt },
+      },
+      security: schemes.map((scheme) => ({ [scheme]: [SCOPE] })),
+    };
+  }
+  return withoutEmpties({
+    ...shared,
+    supportedInterfaces: [
+      { url: `${origin}/a2a`, protocolBinding: "JSONRPC", protocolVersion: "1.0" },
+      { url: `${origin}/a2a`, protocolBinding: "HTTP+JSON", protocolVersion: "1.0" },
+      { url: `${origin}/a2a/v0.3`, protocolBinding: "JSONRPC", protocolVersion: "0.3" },
+    ],
+    capabilities: { ...capabilities, extendedAgentCard: true },
+    securitySchemes: {
+      bearer: { httpAuthSecurityScheme: bearer },
+      oauth: { oauth2SecurityScheme: oauth },
+      jwt: { httpAuthSecurityScheme: jwt },
+    },
+    securityRequirements: schemes.map((scheme) => ({ schemes: { [scheme]: { list: [SCOPE] } } })),
+  });
+}
+
+function describeSkill(skill: SkillDefinition): ListedSkill {
+  const { id, name, description, tags, examples, input, output, accepts } = skill;
+  const inputModes = union([input?.isText ? [TEXT] : [DATA, TEXT], accepts]);
+  const outputModes = output ? [output.isText ? TEXT : DATA] : ["*/*"];
+  return { id, name, description, tags, examples, inputModes, outputModes };
+}
+
+async function describeExtension({ origin, skills }: CardSubject, keys: string[]): Promise<object> {
+  const contracts = skills.map(async (skill) => [
+    skill.id,
+    { url: contractUrl(origin, skill.id), digest: await digest(contractOf(skill)) },
+  ]);
+  return {
+    uri: EXTENSION,
+    description: "Each skill has a contract. Results are checked against it and carry a receipt.",
+    // Anyone can add a signature, so a new key is trusted only once a pinned one has signed for it.
+    params: { contracts: Object.fromEntries(await Promise.all(contracts)), keys },
+  };
+}
+
+function waysIn(origin: string): Record<"bearer" | "oauth" | "jwt", object> {
+  return {
+    bearer: { description: "The key that this agent's operator gave you.", scheme: "Bearer" },
+    oauth: {
+      description: "Your partner id is the client id, and your key is the client secret.",
+      flows: {
+        clientCredentials: {
+          tokenUrl: `${origin}/oauth/token`,
+          scopes: { [SCOPE]: "Send tasks and follow them." },
+        },
+      },
+    },
+    jwt: {
+      description: "A token from your own identity provider, once the operator has registered it.",
+      scheme: "Bearer",
+      bearerFormat: "JWT",
+    },
+  };
+}
+
+function union(modes: string[][]): string[] {
+  return modes.length > 0 ? [...new Set(modes.flat())] : [TEXT];
+}
+
+/** Verifiers disagree on whether empty values are signed. With none, they all see the same card. */
+function withoutEmpties(value: object): object {
+  const kept = Object.entries(value)
+    .map(([key, member]): [string, unknown] => [
+      key,
+      isObject(member) || Array.isArray(member) ? withoutEmpties(member) : member,
+    ])
+    .filter(([, member]) =>
+      typeof member === "object" ? Object.keys(member ?? {}).length > 0 : (member ?? "") !== "",
+    );
+  return Array.isArray(value) ? kept.map(([, member]) => member) : Object.fromEntries(kept);
+}

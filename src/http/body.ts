@@ -1,0 +1,107 @@
+/** Reads a JSON request body, and stops as soon as it is past a limit. */
+import { Buffer } from "node:buffer";
+import { KiB, MiB } from "../lib/bytes.ts";
+import { clip } from "../lib/errors.ts";
+import { ApiError } from "../protocol/errors.ts";
+import { nestingWatch, refuseLosses } from "../protocol/json.ts";
+import { findLosses, type Loss } from "../protocol/losses.ts";
+import { bodyDecoder, checkJsonType, decompress } from "./encoding.ts";
+import { Claim } from "./in-flight.ts";
+
+const MAX_BODY_BYTES = 10 * MiB;
+
+/** A body up to this size is read in one go, and is let in however busy the isolate is. */
+const SMALL = 64 * KiB;
+
+export interface JsonBody {
+  /** Nothing, for an empty body. */
+  value: unknown;
+  /** Where `value` is not what was sent. */
+  losses: Loss[];
+}
+
+interface ReadOptions {
+  maxBytes?: number;
+  /** How many levels of JSON are only wrapped around the request. */
+  envelope?: number;
+}
+
+/** The body's JSON value, exactly as it was sent, or nothing if the body is empty. */
+export async function readJsonBody(
+  request: Request,
+  options?: { maxBytes?: number },
+): Promise<unknown> {
+  const claim = new Claim();
+  try {
+    const { value, losses } = await readJson(request, claim, options);
+    refuseLosses(losses);
+    return value;
+  } finally {
+    claim.release();
+  }
+}
+
+/** Reads a body under a claim, which the caller releases once it is done with the value. */
+export async function readJson(
+  request: Request,
+  claim: Claim,
+  { maxBytes = MAX_BODY_BYTES, envelope = 0 }: ReadOptions = {},
+): Promise<JsonBody> {
+  const text = await readText(request, claim, maxBytes);
+  if (!/\S/.test(text)) return { value: undefined, losses: [] };
+  return { value: parse(text), losses: findLosses(text, envelope) };
+}
+
+function parse(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    const cause = clip(error instanceof Error ? error.message : "", 200);
+    const hint = text.includes("\0") ? " If it is UTF-16, begin it with a byte order mark." : "";
+    throw new ApiError("PARSE_ERROR", `The body is not valid JSON: ${cause}.${hint}`);
+  }
+}
+
+async function readText(request: Request, claim: Claim, maxBytes: number): Promise<string> {
+  const { headers } = request;
+  const length = Number(headers.get("Content-Length") ?? Number.NaN);
+  if (length === 0) return "";
+  if (length > maxBytes) throw tooLarge(maxBytes);
+  if (length > SMALL) claim.checkRoom(length);
+  const contentType = headers.get("Content-Type") ?? "";
+  const contentEncoding = headers.get("Content-Encoding");
+  const decode = bodyDecoder(contentType);
+
+  try {
+    if (length <= SMALL && !contentEncoding) {
+      checkJsonType(contentType);
+      return decode(new Uint8Array(await request.arrayBuffer()), true);
+    }
+    if (!request.body) return "";
+    const watch = nestingWatch("request");
+    let text = "";
+    let size = 0;
+    let pending: Uint8Array[] = [];
+    for await (const chunk of decompress(request.body, contentEncoding)) {
+      if (size === 0) checkJsonType(contentType);
+      size += chunk.length;
+      if (size > maxBytes) throw tooLarge(maxBytes);
+      pending.push(chunk);
+      if (size <= SMALL) continue;
+      claim.growTo(size);
+      text += watch(decode(Buffer.concat(pending), false));
+      pending = [];
+    }
+    return text + decode(Buffer.concat(pending), true);
+  } catch (error) {
+    if (error instanceof ApiError) throw error;
+    const cause = contentEncoding ? "does not match its Content-Encoding" : "was cut short";
+    throw new ApiError("PARSE_ERROR", `The body ${cause}.`);
+  }
+}
+
+function tooLarge(maxBytes: number): ApiError {
+  const limit = maxBytes % MiB === 0 ? `${maxBytes / MiB} MiB` : `${maxBytes} bytes`;
+  const advice = maxBytes === MAX_BODY_BYTES ? " Send a large file by URL." : "";
+  return new ApiError("TOO_LARGE", `A request body may be at most ${limit}.${advice}`);
+}

@@ -1,0 +1,57 @@
+/** Keeps the large requests that arrive together within an isolate's memory. */
+import { MiB } from "../lib/bytes.ts";
+import { SECOND } from "../lib/duration.ts";
+import { ApiError } from "../protocol/errors.ts";
+
+/** A body is in memory about five times on its way to storage, and an isolate has 128 MB. */
+const MAX_BYTES_IN_FLIGHT = 24 * MiB;
+
+/**
+ * When a client disconnects, the runtime may drop its request without running a `finally`. So a
+ * claim lapses unless it is renewed, by a timer that dies with the request.
+ */
+const RENEW_EVERY = SECOND;
+const LAPSE_AFTER = 5 * SECOND;
+
+const claims = new Set<Claim>();
+
+/** One request's share of the bytes in flight. It costs nothing until it first grows. */
+export class Claim {
+  #bytes = 0;
+  #renewedAt = 0;
+  #timer: ReturnType<typeof setInterval> | undefined;
+
+  /** Throws unless there is room, beside the other requests, for this one to hold so many bytes. */
+  checkRoom(bytes: number): void {
+    let total = bytes;
+    for (const claim of claims) {
+      if (Date.now() - claim.#renewedAt > LAPSE_AFTER) claims.delete(claim);
+      else if (claim !== this) total += claim.#bytes;
+    }
+    if (total <= MAX_BYTES_IN_FLIGHT) return;
+    throw new ApiError(
+      "OVERLOADED",
+      `The agent takes ${MAX_BYTES_IN_FLIGHT / MiB} MiB of large requests at a time, and has no ` +
+        "room for this one. Send it again in a moment, or send files by URL.",
+      { retryAfterSeconds: 2 },
+    );
+  }
+
+  growTo(bytes: number): void {
+    this.checkRoom(bytes);
+    this.#bytes = bytes;
+    this.#renew();
+    this.#timer ??= setInterval(() => this.#renew(), RENEW_EVERY);
+  }
+
+  release(): void {
+    if (this.#timer === undefined) return;
+    clearInterval(this.#timer);
+    claims.delete(this);
+  }
+
+  #renew(): void {
+    this.#renewedAt = Date.now();
+    claims.add(this);
+  }
+}
