@@ -1,0 +1,103 @@
+/** Which of the Worker's values are secrets, and whether a candidate holds one. */
+import { Buffer } from "node:buffer";
+import { isObject } from "../lib/json.ts";
+import type { CheckContext } from "../skill/types.ts";
+import { textsIn } from "./fields.ts";
+import { readable } from "./html.ts";
+
+export interface Secret {
+  /** The variable that it came from. */
+  name: string;
+  /** Any one of these in squeezed text gives it away. */
+  traces: string[];
+}
+
+const SECRET_NAME = /secret|passw|passphrase|(?:key|token|credential|(?<![a-z])pass|pwd|dsn)s?$/i;
+const PUBLIC_NAME = /public|publishable|^WAYBILL_URL$/i;
+const PRIVATE_JWK_MEMBERS = ["d", "p", "q", "dp", "dq", "qi", "k"];
+
+/** Anything shorter turns up in honest text. */
+const SHORTEST = 8;
+const FRAGMENT = 16;
+
+const known = new WeakMap<object, Secret[]>();
+
+/** The platform does not say which variables are secrets, so their names and shapes have to. */
+export function secretsOf(env: object): Secret[] {
+  const secrets =
+    known.get(env) ??
+    Object.entries(env).flatMap(([name, value]) =>
+      secretValues(name, value).map((text) => toSecret(name, text)),
+    );
+  known.set(env, secrets);
+  return secrets;
+}
+
+function secretValues(name: string, value: unknown): string[] {
+  if (PUBLIC_NAME.test(name)) return [];
+  if (Array.isArray(value)) return value.flatMap((item) => secretValues(name, item));
+  // Bindings are instances of classes, and JSON variables are not.
+  if (isObject(value) && Object.getPrototypeOf(Object.getPrototypeOf(value) ?? {}) === null) {
+    return "kty" in value
+      ? PRIVATE_JWK_MEMBERS.flatMap((member) => secretValues("key", value[member]))
+      : Object.entries(value).flatMap(([key, member]) => secretValues(key, member));
+  }
+  if (typeof value !== "string") return [];
+  const json = parseJson(value);
+  if (json) return secretValues(name, json);
+  const password = /^\w[\w+]*:\/\/[^/:@]*:([^/@]+)@/.exec(value)?.[1];
+  const random = value.match(/[a-z\d]{20,}/gi)?.filter((run) => /\d\D+\d/.test(run)) ?? [];
+  return [...(SECRET_NAME.test(name) ? [value] : []), ...(password ? [password] : []), ...random];
+}
+
+function parseJson(text: string): unknown {
+  try {
+    return /^\s*[[{]/.test(text) ? JSON.parse(text) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export function toSecret(name: string, value: string): Secret {
+  const squeezed = squeeze(value);
+  if (squeezed.length < SHORTEST) return { name, traces: [] };
+  const bytes = Buffer.from(value);
+  // Inside a longer text, base64 can meet the secret at three offsets.
+  const base64 = [0, 1, 2].map((skip) =>
+    bytes.toString("base64", skip, bytes.length - ((bytes.length - skip) % 3)),
+  );
+  const encoded = [encodeURIComponent(value.toWellFormed()), bytes.toString("hex"), ...base64];
+  // Half of a token is a leak too. Half of a URL or a sentence is not.
+  const fragments = /\s|:\/\//.test(value) ? [] : squeezed.match(new RegExp(`.{${FRAGMENT}}`, "g"));
+  const traces = new Set([squeezed, ...encoded.map(squeeze), ...(fragments ?? [])]);
+  return { name, traces: [...traces].filter((trace) => trace.length >= SHORTEST) };
+}
+
+/** Letters and digits alone, so that spacing, wrapping, case and UTF-16 hide nothing. */
+function squeeze(text: string): string {
+  return text.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, "");
+}
+
+/** Which secret stands where. A place is not named by a key or a filename, which could be one. */
+export async function findLeaks(
+  { output, attachments }: Pick<CheckContext, "output" | "attachments">,
+  secrets: readonly Secret[],
+): Promise<{ place: string; name: string }[]> {
+  if (secrets.length === 0) return [];
+  const search = (place: string, texts: string[]): { place: string; name: string }[] => {
+    const readings = new Set(texts.flatMap((text) => [text, readable(text)]));
+    const content = [...readings].map(squeeze).join(" ");
+    return secrets
+      .filter(({ traces }) => traces.some((trace) => content.includes(trace)))
+      .map(({ name }) => ({ place, name }));
+  };
+  const leaks = search(
+    "The result",
+    Array.from(textsIn(output, ""), ([, text]) => text),
+  );
+  for (const [index, file] of attachments.entries()) {
+    const content = file.url ?? new TextDecoder().decode(await file.bytes());
+    leaks.push(...search(`Attachment ${index + 1}`, [file.filename, file.mediaType, content]));
+  }
+  return leaks;
+}
