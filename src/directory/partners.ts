@@ -1,0 +1,156 @@
+/** Partners and their settings. A repeated call changes nothing more than the first did. */
+import type { JsonObject } from "../lib/json.ts";
+import { ApiError } from "../protocol/errors.ts";
+import type { Page, PageRequest } from "../store/directory/page.ts";
+import {
+  type IdentityProvider,
+  insertKey,
+  readKey,
+  readLiveKeys,
+  readPartner,
+  readPartners,
+  readPartnersByIssuer,
+  type StoredPartner,
+} from "../store/directory/partners.ts";
+import type { PartnerProfile } from "../store/profile.ts";
+import type { Directory } from "./context.ts";
+import { revise } from "./profiles.ts";
+
+/** A partner as operators see it, with no secret. */
+export interface PartnerAccount
+  extends Omit<PartnerProfile, "revision" | "credentials" | "webhookSecrets"> {
+  identityProvider?: IdentityProvider;
+  /** The keys that work, oldest first. */
+  keys: { id: string; createdAt: string; expiresAt?: string }[];
+  createdAt: string;
+}
+
+/** What is left out stays as it is, and `null` removes a setting. */
+export interface PartnerChange {
+  name?: string;
+  metadata?: JsonObject;
+  skills?: string[] | null;
+  webhookHosts?: string[];
+  maxWaitSeconds?: number | null;
+  limits?: Partial<PartnerProfile["limits"]>;
+  suspended?: boolean;
+  identity?: StoredPartner["identity"] | null;
+}
+
+export interface NewPartner {
+  id: string;
+  shards: number;
+  settings: PartnerChange;
+  key: { id: string; hash: string };
+  sealedWebhookSecret: string;
+}
+
+const DEFAULT_LIMITS = { requestsPerSecond: 200, openTasks: 10_000 };
+
+export async function addPartner(directory: Directory, added: NewPartner): Promise<PartnerAccount> {
+  const { storage } = directory;
+  const { id, key } = added;
+  const partner = await revise(directory, (now) => {
+    const existing = readPartner(storage, id);
+    if (existing && readKey(storage, key.id)) return existing;
+    if (existing) {
+      throw new ApiError(
+        "CONFLICT",
+        `There is already a partner "${id}", and an id is never reused. Choose another id.`,
+      );
+    }
+    insertKey(storage, id, key, now);
+    const blank: StoredPartner = {
+      revision: 0,
+      id,
+      name: id,
+      metadata: {},
+      webhookHosts: [],
+      shards: added.shards,
+      limits: DEFAULT_LIMITS,
+      suspended: false,
+      webhookSecrets: [{ sealed: added.sealedWebhookSecret }],
+      createdAt: now,
+    };
+    return changed(directory, blank, added.settings);
+  });
+  return accountOf(directory, partner);
+}
+
+export async function changePartner(
+  directory: Directory,
+  id: string,
+  change: PartnerChange,
+): Promise<PartnerAccount> {
+  const partner = await revise(directory, () =>
+    changed(directory, requirePartner(directory, id), change),
+  );
+  return accountOf(directory, partner);
+}
+
+export function listPartners(directory: Directory, page: PageRequest): Page<PartnerAccount> {
+  const { items, nextPageToken } = readPartners(directory.storage, page);
+  return { items: items.map((partner) => accountOf(directory, partner)), nextPageToken };
+}
+
+export function requirePartner({ storage }: Directory, id: string): StoredPartner {
+  const partner = readPartner(storage, id);
+  if (!partner) throw new ApiError("NOT_FOUND", `There is no partner "${id}".`);
+  return partner;
+}
+
+export function accountOf({ storage }: Directory, partner: StoredPartner): PartnerAccount {
+  const { revision: _, webhookSecrets: __, identity, createdAt, ...settings } = partner;
+  return {
+    ...settings,
+    ...(identity && { identityProvider: identity.provider }),
+    keys: readLiveKeys(storage, partner.id, Date.now()).map((key) => ({
+      id: key.id,
+      createdAt: new Date(key.createdAt).toISOString(),
+      ...(key.expiresAt !== null && { expiresAt: new Date(key.expiresAt).toISOString() }),
+    })),
+    createdAt: new Date(createdAt).toISOString(),
+  };
+}
+
+function changed(
+  directory: Directory,
+  partner: StoredPartner,
+  change: PartnerChange,
+): StoredPartner {
+  if (change.identity) refuseSharedIdentity(directory, partner.id, change.identity.provider);
+  return {
+    ...partner,
+    name: change.name ?? partner.name,
+    metadata: change.metadata ?? partner.metadata,
+    skills: removable(change.skills, partner.skills),
+    webhookHosts: change.webhookHosts ?? partner.webhookHosts,
+    maxWaitSeconds: removable(change.maxWaitSeconds, partner.maxWaitSeconds),
+    limits: {
+      requestsPerSecond: change.limits?.requestsPerSecond ?? partner.limits.requestsPerSecond,
+      openTasks: change.limits?.openTasks ?? partner.limits.openTasks,
+    },
+    suspended: change.suspended ?? partner.suspended,
+    identity: removable(change.identity, partner.identity),
+  };
+}
+
+function removable<T>(change: T | null | undefined, current: T | undefined): T | undefined {
+  return change === null ? undefined : (change ?? current);
+}
+
+/** A token must stand for one partner only. */
+function refuseSharedIdentity({ storage }: Directory, id: string, ours: IdentityProvider): void {
+  const rival = readPartnersByIssuer(storage, ours.issuer).find(({ id: otherId, identity }) => {
+    const theirs = identity?.provider;
+    if (otherId === id || theirs?.audience !== ours.audience) return false;
+    return !ours.subject || !theirs.subject || ours.subject === theirs.subject;
+  });
+  if (rival) {
+    throw new ApiError(
+      "CONFLICT",
+      `The same tokens would also stand for partner "${rival.id}". ` +
+        "Give each partner its own audience, or its own subject.",
+    );
+  }
+}

@@ -1,0 +1,87 @@
+/** Gets each change to a partner into every one of its shards, which enforce it. */
+import { SECOND } from "../lib/duration.ts";
+import { logFault } from "../lib/log.ts";
+import { callObject, objectNames } from "../lib/platform.ts";
+import { ApiError, fromReply, type Reply } from "../protocol/errors.ts";
+import {
+  markPublished,
+  nextPartnerDue,
+  readLiveKeys,
+  type StoredPartner,
+  takeDuePartners,
+  writePartner,
+} from "../store/directory/partners.ts";
+import type { PartnerProfile } from "../store/profile.ts";
+import type { Job } from "./alarm.ts";
+import type { Directory } from "./context.ts";
+
+/** The one call that the directory makes on a shard. */
+interface Configurable {
+  configure(profile: PartnerProfile, index: number): Promise<Reply<void>>;
+}
+
+/** Short and constant, because what is waiting may be a revocation. */
+const RETRY_AFTER = 10 * SECOND;
+
+/**
+ * Commits what `change` returns as the partner's next revision, and resolves once every shard has
+ * it. If one cannot be reached this throws, and the alarm goes on trying.
+ */
+export async function revise(
+  directory: Directory,
+  change: (now: number) => StoredPartner,
+): Promise<StoredPartner> {
+  const revised = directory.storage.transactionSync(() => {
+    const now = Date.now();
+    const changed = change(now);
+    const partner = { ...changed, revision: changed.revision + 1 };
+    writePartner(directory.storage, partner, now + RETRY_AFTER);
+    return partner;
+  });
+  directory.arm();
+  if (await publish(directory, revised)) return revised;
+  throw new ApiError(
+    "UNAVAILABLE",
+    `The change to ${revised.id} is saved, but is not yet in force on every shard. It is being ` +
+      "retried. If it made a key or a secret, that cannot be shown now: make another.",
+  );
+}
+
+export function publishJob(directory: Directory): Job {
+  return {
+    name: "publishing profiles",
+    nextDue: () => nextPartnerDue(directory.storage),
+    async run(now) {
+      const partners = takeDuePartners(directory.storage, now, now + RETRY_AFTER);
+      await Promise.all(partners.map((partner) => publish(directory, partner)));
+    },
+  };
+}
+
+/** Says whether every shard now has the partner as it is given. */
+async function publish(directory: Directory, partner: StoredPartner): Promise<boolean> {
+  const profile = profileOf(directory, partner);
+  const results = await Promise.allSettled(
+    Array.from({ length: partner.shards }, (_, index) =>
+      callObject(
+        directory.platform,
+        "WaybillShard",
+        objectNames.shard(partner.id, index),
+        (shard: Configurable) => shard.configure(profile, index),
+      ).then(fromReply),
+    ),
+  );
+  const failure = results.find((result) => result.status === "rejected");
+  if (failure) logFault(`configuring the shards of ${partner.id}`, failure.reason);
+  else markPublished(directory.storage, partner);
+  return !failure;
+}
+
+function profileOf({ storage }: Directory, partner: StoredPartner): PartnerProfile {
+  const { createdAt: _, identity, ...shared } = partner;
+  const keys = readLiveKeys(storage, partner.id, Date.now()).map(({ id, expiresAt }) =>
+    expiresAt === null ? { id } : { id, expiresAt },
+  );
+  const signers = identity?.signers.map(({ credentialId }) => ({ id: credentialId })) ?? [];
+  return { ...shared, credentials: [...keys, ...signers] };
+}

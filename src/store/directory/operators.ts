@@ -1,0 +1,60 @@
+import { decode, type Encoded, encode } from "../../lib/json.ts";
+import { all, first, run, type Storage } from "../sql.ts";
+import { type Page, type PageRequest, pageOf } from "./page.ts";
+
+export const ROLES = ["admin", "reviewer", "worker"] as const;
+export type Role = (typeof ROLES)[number];
+
+/** A person or a program of the company that runs the agent. */
+export interface Operator {
+  id: string;
+  name: string;
+  role: Role;
+  /** For a worker: the only queues it may claim from. Absent: all. */
+  queues?: string[];
+}
+
+export interface OperatorAccount extends Operator {
+  createdAt: string;
+  revokedAt?: string;
+}
+
+type Row = { id: string; hash: string; operator: Encoded<OperatorAccount> };
+
+export function readOperator(
+  storage: Storage,
+  id: string,
+): { account: OperatorAccount; hash: string } | undefined {
+  const row = first<Row>(storage, "SELECT * FROM operators WHERE id = ?", id);
+  return row && { account: decode(row.operator), hash: row.hash };
+}
+
+export function readOperatorByHash(storage: Storage, hash: string): OperatorAccount | undefined {
+  const row = first<Row>(storage, "SELECT * FROM operators WHERE hash = ?", hash);
+  return row && decode(row.operator);
+}
+
+export function readOperators(storage: Storage, page: PageRequest): Page<OperatorAccount> {
+  const rows = all<Row>(
+    storage,
+    "SELECT * FROM operators WHERE id > ? ORDER BY id LIMIT ?",
+    page.pageToken ?? "",
+    page.pageSize + 1,
+  );
+  return pageOf(
+    rows,
+    page,
+    (row) => row.id,
+    (row) => decode(row.operator),
+  );
+}
+
+export function writeOperator(storage: Storage, account: OperatorAccount, hash: string): void {
+  run(
+    storage,
+    "INSERT OR REPLACE INTO operators (id, hash, operator) VALUES (?, ?, ?)",
+    account.id,
+    hash,
+    encode(account),
+  );
+}
