@@ -1,6 +1,10 @@
 import { Buffer } from "node:buffer";
-import { timingSafeEqual } from "node:crypto";
 import { fromBase64, toBase64 } from "../lib/bytes.ts";
+
+const HMAC = { name: "HMAC", hash: "SHA-256" };
+
+/** Bounds the work that a stranger's header can ask for. */
+const MAX_SIGNATURES = 16;
 
 /** What a Standard Webhooks signature covers. `timestamp` is in seconds. */
 export interface SignedContent {
@@ -28,11 +32,13 @@ export async function isSignedWith(
   header: string,
   secret: string,
 ): Promise<boolean> {
-  const expected = Buffer.from(await signWebhook(content, [secret]));
-  return header
-    .split(" ")
-    .map((signature) => Buffer.from(signature))
-    .some((given) => given.length === expected.length && timingSafeEqual(given, expected));
+  const key = await importSecret(secret);
+  const bytes = bytesOf(content);
+  for (const signature of header.split(" ", MAX_SIGNATURES)) {
+    if (!signature.startsWith("v1,")) continue;
+    if (await crypto.subtle.verify("HMAC", key, fromBase64(signature.slice(3)), bytes)) return true;
+  }
+  return false;
 }
 
 function bytesOf({ id, timestamp, body }: SignedContent): Uint8Array {
@@ -41,5 +47,5 @@ function bytesOf({ id, timestamp, body }: SignedContent): Uint8Array {
 
 function importSecret(secret: string): Promise<CryptoKey> {
   const bytes = fromBase64(secret.replace(/^whsec_/, ""));
-  return crypto.subtle.importKey("raw", bytes, { name: "HMAC", hash: "SHA-256" }, false, ["sign"]);
+  return crypto.subtle.importKey("raw", bytes, HMAC, false, ["sign", "verify"]);
 }

@@ -38,6 +38,10 @@ export function whyNotAllowed(url: string, rules: AddressRules): string | undefi
   return undefined;
 }
 
+export function isLoopback(url: string): boolean {
+  return reachOf(withoutRootDot(new URL(url).hostname)) === "loopback";
+}
+
 function reachOf(host: string): "public" | "loopback" | "special" {
   const literal = host.replace(/^\[|\]$/g, "");
   if (!ipaddr.isValid(literal)) {

@@ -20,7 +20,10 @@ export async function guardedFetch(
 }
 
 /** A reply's body. Past `maxBytes` it stops reading and throws, whatever the headers promised. */
-export async function readCapped(response: Response, maxBytes: number): Promise<Uint8Array> {
+export async function readCapped(
+  response: Pick<Response, "body">,
+  maxBytes: number,
+): Promise<Uint8Array> {
   const chunks: Uint8Array[] = [];
   let size = 0;
   for await (const chunk of response.body ?? []) {

@@ -1,0 +1,114 @@
+/** What the client needs from an Agent Card of either version. */
+import * as z from "zod";
+import type { JsonObject } from "../lib/json.ts";
+import { EXTENSION, type ProtocolVersion } from "../protocol/types.ts";
+import { ClientError } from "./errors.ts";
+
+export interface Endpoint {
+  url: string;
+  binding: "JSONRPC" | "HTTP+JSON";
+  version: ProtocolVersion;
+  tenant?: string;
+}
+
+export interface RemoteSkill {
+  id: string;
+  name: string;
+  description: string;
+  tags: string[];
+}
+
+export interface CardFacts {
+  name: string;
+  description: string;
+  skills: RemoteSkill[];
+  /** The first interface that the client speaks, 1.0 before 0.3. */
+  endpoint: Endpoint;
+  streaming: boolean;
+  /** Whether it declares Waybill's extension. A result without a receipt is then refused. */
+  signsReceipts: boolean;
+  /** Where it trades OAuth client credentials for a token. */
+  tokenUrl?: string;
+}
+
+const text = z.string().catch("");
+const listOf = <T extends z.ZodType>(item: T): z.ZodCatch<z.ZodArray<T>> => z.array(item).catch([]);
+
+const flows = z.object({
+  flows: z.object({ clientCredentials: z.object({ tokenUrl: z.string() }) }),
+});
+
+// Lenient, since cards in the wild leave out much that the specification requires.
+const Card = z.object({
+  name: text,
+  description: text,
+  skills: listOf(z.object({ id: text, name: text, description: text, tags: listOf(z.string()) })),
+  supportedInterfaces: listOf(
+    z.object({ url: text, protocolBinding: text, protocolVersion: text, tenant: text }),
+  ),
+  capabilities: z
+    .object({
+      streaming: z.boolean().catch(false),
+      extensions: listOf(
+        z.object({ uri: text, params: z.object({ keys: listOf(z.string()) }).catch({ keys: [] }) }),
+      ),
+    })
+    .catch({ streaming: false, extensions: [] }),
+  securitySchemes: z.record(z.string(), z.looseObject({})).catch({}),
+  // Only in 0.3.
+  url: text,
+  preferredTransport: z.string().catch("JSONRPC"),
+  additionalInterfaces: listOf(z.object({ url: text, transport: text })),
+});
+type Card = z.infer<typeof Card>;
+
+/** `keys` are the fingerprints that the card itself names as the agent's. */
+export function readCard(json: JsonObject, cardUrl: string): CardFacts & { keys: string[] } {
+  const card = Card.parse(json);
+  const extension = card.capabilities.extensions.find(({ uri }) => uri === EXTENSION);
+  const tokenUrl = Object.values(card.securitySchemes)
+    .map((scheme) => flows.safeParse(scheme.oauth2SecurityScheme ?? scheme).data)
+    .find(Boolean)?.flows.clientCredentials.tokenUrl;
+  return {
+    name: card.name,
+    description: card.description,
+    skills: card.skills.filter(({ id }) => id),
+    endpoint: chooseEndpoint(card, cardUrl),
+    streaming: card.capabilities.streaming,
+    signsReceipts: extension !== undefined,
+    ...(tokenUrl && { tokenUrl }),
+    keys: extension?.params.keys ?? [],
+  };
+}
+
+function chooseEndpoint(card: Card, cardUrl: string): Endpoint {
+  const legacy = [
+    { url: card.url, transport: card.preferredTransport },
+    ...card.additionalInterfaces,
+  ];
+  const usable = [
+    ...card.supportedInterfaces,
+    ...legacy.map(({ url, transport }) => ({
+      url,
+      protocolBinding: transport,
+      protocolVersion: "0.3",
+      tenant: "",
+    })),
+  ].flatMap(({ url, protocolBinding, protocolVersion, tenant }): Endpoint[] => {
+    const binding = protocolBinding.toUpperCase();
+    const version = protocolVersion.startsWith("0.") ? "0.3" : "1.0";
+    const protocol = URL.parse(url)?.protocol;
+    // Credentials meant for an HTTPS agent never travel in the clear.
+    if (protocol !== "https:" && protocol !== new URL(cardUrl).protocol) return [];
+    if (binding !== "JSONRPC" && binding !== "HTTP+JSON") return [];
+    if (!/^([01](\.|$)|$)/.test(protocolVersion)) return [];
+    return [{ url, binding, version, ...(tenant && { tenant }) }];
+  });
+  const endpoint = usable.find(({ version }) => version === "1.0") ?? usable[0];
+  if (endpoint) return endpoint;
+  throw new ClientError(
+    "invalid-reply",
+    `The card at ${cardUrl} offers no JSON-RPC or HTTP+JSON interface for A2A 1.0 or 0.3 ` +
+      "at a URL as secure as its own.",
+  );
+}

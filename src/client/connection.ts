@@ -1,0 +1,188 @@
+/** The official SDK's transports, behind Waybill's wire types. No other file sees the SDK's. */
+import * as sdk from "@a2a-js/sdk";
+import { JsonRpcTransportFactory, RestTransportFactory, type Transport } from "@a2a-js/sdk/client";
+import { clip, summarizeError } from "../lib/errors.ts";
+import { isObject, whyNotJson } from "../lib/json.ts";
+import {
+  type Artifact,
+  type Message,
+  type SendMessageRequest,
+  TASK_STATES,
+  type Task,
+} from "../protocol/types.ts";
+import type { Endpoint } from "./card.ts";
+import { ClientError } from "./errors.ts";
+import { type Fetch, READ_TIMEOUT, reasonIn, request, within } from "./http.ts";
+
+/** What a message leads to. */
+export type Reply = Task | Message;
+
+export function isTask(reply: Reply): reply is Task {
+  return "status" in reply;
+}
+
+/** One agent's operations. Each fails with a `ClientError`, or with its signal's reason. */
+export interface Connection {
+  send(request: SendMessageRequest, signal: AbortSignal): Promise<Reply>;
+  get(id: string, signal: AbortSignal): Promise<Task>;
+  cancel(id: string, signal?: AbortSignal): Promise<Task>;
+  /** Sends, and gives the whole task as it stands after each change of status. */
+  stream(request: SendMessageRequest, signal: AbortSignal, known?: Task): AsyncIterable<Reply>;
+  subscribe(task: Task, signal: AbortSignal): AsyncIterable<Reply>;
+}
+
+/** `headers` is asked before each call, so that a token can be renewed. */
+export async function connect(
+  endpoint: Endpoint,
+  fetch: Fetch,
+  headers: () => Promise<Record<string, string>>,
+): Promise<Connection> {
+  const transport = await transportFor(endpoint, fetch);
+  const tenant = endpoint.tenant ?? "";
+  const options = async (signal: AbortSignal): Promise<CallOptions> => ({
+    signal,
+    serviceParameters: { ...(await headers()), "A2A-Version": endpoint.version },
+  });
+  const toSdk = (request: SendMessageRequest): sdk.SendMessageRequest =>
+    sdk.SendMessageRequest.fromJSON({ ...request, tenant });
+
+  async function call<T>(
+    signal: AbortSignal,
+    work: (options: CallOptions) => Promise<T>,
+  ): Promise<T> {
+    const given = await options(signal);
+    return work(given).catch((error) => {
+      throw translate(error, signal, "invalid-reply");
+    });
+  }
+
+  async function* snapshots(
+    signal: AbortSignal,
+    known: Task | undefined,
+    open: (options: CallOptions) => AsyncIterable<sdk.StreamResponse>,
+  ): AsyncGenerator<Reply> {
+    const given = await options(signal);
+    let task = known && sdk.Task.fromJSON(known);
+    let begun = false;
+    try {
+      for await (const { payload } of open(given)) {
+        if (payload?.$case === "message") {
+          // Inside a task's stream a bare message is chatter, and not the result.
+          if (!begun) yield toMessage(payload.value);
+        } else if (payload) {
+          task = applyEvent(task, payload);
+          // A result may come in thousands of pieces, and matters only once it is whole.
+          if (!begun || payload.$case !== "artifactUpdate") yield toTask(task);
+          begun = true;
+        }
+      }
+    } catch (error) {
+      throw translate(error, signal, "unreachable");
+    }
+  }
+
+  return {
+    send: (request, signal) =>
+      call(signal, async (options) => {
+        const reply = await transport.sendMessage(toSdk(request), options);
+        return "messageId" in reply ? toMessage(reply) : toTask(reply);
+      }),
+    get: (id, outer) =>
+      within(READ_TIMEOUT, outer, (signal) =>
+        call(signal, async (options) =>
+          toTask(await transport.getTask({ tenant, id, historyLength: 0 }, options)),
+        ),
+      ),
+    cancel: (id, outer) =>
+      within(READ_TIMEOUT, outer, (signal) =>
+        call(signal, async (options) =>
+          toTask(await transport.cancelTask({ tenant, id, metadata: undefined }, options)),
+        ),
+      ),
+    stream: (request, signal, known) =>
+      snapshots(signal, known, (options) => transport.sendMessageStream(toSdk(request), options)),
+    subscribe: (task, signal) =>
+      snapshots(signal, task, (options) =>
+        transport.resubscribeTask({ tenant, id: task.id }, options),
+      ),
+  };
+}
+
+type CallOptions = { signal: AbortSignal; serviceParameters: Record<string, string> };
+
+function transportFor({ url, binding, version }: Endpoint, fetch: Fetch): Promise<Transport> {
+  const Factory = binding === "JSONRPC" ? JsonRpcTransportFactory : RestTransportFactory;
+  const factory = new Factory({
+    fetchImpl: (input, init = {}) => request(fetch, String(input), init),
+    legacyCompat: { enabled: true },
+  });
+  const supportedInterfaces = [{ url, protocolBinding: binding, protocolVersion: version }];
+  return factory.create(url, sdk.AgentCard.fromJSON({ supportedInterfaces }));
+}
+
+type TaskEvent = Exclude<NonNullable<sdk.StreamResponse["payload"]>, { $case: "message" }>;
+
+function applyEvent(known: sdk.Task | undefined, event: TaskEvent): sdk.Task {
+  if (event.$case === "task") return event.value;
+  // Some agents open their stream with an update.
+  const task =
+    known ?? sdk.Task.fromJSON({ ...event.value, id: event.value.taskId, status: WORKING });
+  if (event.$case === "statusUpdate") return { ...task, status: event.value.status };
+  const { artifact, append } = event.value;
+  if (!artifact) return task;
+  const index = task.artifacts.findIndex(({ artifactId }) => artifactId === artifact.artifactId);
+  const before = task.artifacts[index];
+  if (!before) return { ...task, artifacts: [...task.artifacts, artifact] };
+  const after = append ? { ...before, parts: [...before.parts, ...artifact.parts] } : artifact;
+  return { ...task, artifacts: task.artifacts.with(index, after) };
+}
+
+const WORKING = { state: "TASK_STATE_WORKING" };
+
+function toTask(typed: sdk.Task): Task {
+  // The SDK writes canonical JSON. What it lets through though A2A requires more is checked here.
+  const task = sdk.Task.toJSON({ ...typed, history: [] }) as Task;
+  if (!task.id || !TASK_STATES.includes(task.status?.state)) {
+    throw new ClientError("invalid-reply", "The agent sent a task without an id or a known state.");
+  }
+  for (const holder of [task.status.message ?? [], task.artifacts ?? []].flat()) checkParts(holder);
+  return task;
+}
+
+function toMessage(typed: sdk.Message): Message {
+  // As above.
+  const message = sdk.Message.toJSON(typed) as Message;
+  checkParts(message);
+  return message;
+}
+
+function checkParts(holder: Message | Artifact): void {
+  holder.parts ??= [];
+  for (const part of holder.parts) {
+    const [content] = Object.entries(part).filter(([key]) => /^(text|data|raw|url)$/.test(key));
+    const why = content ? whyNotJson(content[1], content[0]) : "it has no content";
+    if (why)
+      throw new ClientError("invalid-reply", `The agent sent a part that is unusable: ${why}.`);
+  }
+}
+
+/** The SDK reports a JSON-RPC error as a class with `envelopeCode`, and inside a stream as a cause. */
+function translate(
+  error: unknown,
+  signal: AbortSignal,
+  otherwise: "invalid-reply" | "unreachable",
+): unknown {
+  if (error instanceof ClientError) return error;
+  if (signal.aborted) return signal.reason;
+  const rpc = [error, isObject(error) && error.cause]
+    .filter(isObject)
+    .find((e) => "envelopeCode" in e);
+  const message = clip(summarizeError(rpc ?? error).message, 1000);
+  if (!rpc) {
+    return new ClientError(otherwise, `The agent's reply could not be read: ${message}`, {
+      cause: error,
+    });
+  }
+  const reason = reasonIn({ code: rpc.envelopeCode, data: rpc.data });
+  return new ClientError("refused", `The agent refused: ${message}`, { reason });
+}

@@ -1,0 +1,97 @@
+/** Takes a task through its questions and authorisations, to its end. */
+import { textOf } from "../protocol/parts.ts";
+import {
+  isInterrupted,
+  isTerminal,
+  type Message,
+  type Part,
+  type Task,
+} from "../protocol/types.ts";
+import { isTask, type Reply } from "./connection.ts";
+import { ClientError, hasCode } from "./errors.ts";
+import { type Following, follow } from "./follow.ts";
+import { answerMessage, questionOf } from "./message.ts";
+import type { HandoffOptions } from "./options.ts";
+
+type Callbacks = Pick<HandoffOptions, "webhook" | "onQuestion" | "onAuthorization">;
+
+/** How often one question is put to the caller, if the agent keeps refusing the answer. */
+const MAX_TRIES = 5;
+
+/** Returns a finished task or a direct message, with the answers that the agent took. */
+export async function converse(
+  following: Following,
+  message: Message,
+  callbacks: Callbacks,
+): Promise<{ reply: Reply; answers: Part[][] }> {
+  const configuration = { taskPushNotificationConfig: callbacks.webhook };
+  const answers: Part[][] = [];
+  let reply = await follow(following, { request: { message, configuration } });
+  while (isTask(reply) && isInterrupted(reply.status.state)) {
+    reply =
+      reply.status.state === "TASK_STATE_AUTH_REQUIRED"
+        ? await awaitAuthorization(following, reply, callbacks)
+        : await answer(following, reply, callbacks, answers);
+  }
+  return { reply, answers };
+}
+
+async function answer(
+  following: Following,
+  task: Task,
+  { onQuestion }: Callbacks,
+  taken: Part[][],
+): Promise<Reply> {
+  let question = questionOf(task);
+  if (!onQuestion) {
+    const advice = "To answer it, give onQuestion.";
+    throw new ClientError("input-required", `The agent asks: ${question.text}\n${advice}`, {
+      task,
+    });
+  }
+  for (let tries = 1; ; tries++) {
+    const given = await unlessAborted(following.signal, () => onQuestion(question));
+    const message = answerMessage(task, given, crypto.randomUUID());
+    try {
+      const reply = await follow(following, { request: { message }, handled: task });
+      taken.push(message.parts);
+      return reply;
+    } catch (error) {
+      if (!hasCode(error, "refused")) throw error;
+      // The task may have ended while the caller was thinking.
+      const now = await following.connection.get(task.id, following.signal);
+      if (isTerminal(now.status.state)) return follow(following, { handled: now });
+      if (error.reason !== "INVALID_PARAMS" || tries === MAX_TRIES) throw error;
+      question = { ...question, refused: error.message };
+    }
+  }
+}
+
+async function awaitAuthorization(
+  following: Following,
+  task: Task,
+  { onAuthorization }: Callbacks,
+): Promise<Reply> {
+  const text = textOf(task.status.message?.parts ?? []);
+  if (!onAuthorization) {
+    const advice = "To wait for it, give onAuthorization.";
+    throw new ClientError("auth-required", `The agent needs an authorisation: ${text}\n${advice}`, {
+      task,
+    });
+  }
+  await unlessAborted(following.signal, () => onAuthorization({ taskId: task.id, text }));
+  return follow(following, { handled: task });
+}
+
+/** A person at a prompt may never answer, and the deadline must hold all the same. */
+async function unlessAborted<T>(signal: AbortSignal, callback: () => T | Promise<T>): Promise<T> {
+  signal.throwIfAborted();
+  const { promise: aborted, reject } = Promise.withResolvers<never>();
+  const stop = (): void => reject(signal.reason);
+  signal.addEventListener("abort", stop);
+  try {
+    return await Promise.race([aborted, (async () => callback())()]);
+  } finally {
+    signal.removeEventListener("abort", stop);
+  }
+}

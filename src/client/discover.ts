@@ -1,0 +1,141 @@
+import type { JWK } from "jose";
+import { isObject, type JsonObject } from "../lib/json.ts";
+import { type CardFacts, readCard } from "./card.ts";
+import { type PublicKey, readKeySet, validSignatures } from "./card-signature.ts";
+import { ClientError, hasCode } from "./errors.ts";
+import { type Fetch, globalFetch, requestJson } from "./http.ts";
+
+export interface DiscoverOptions {
+  /**
+   * The RFC 7638 fingerprint of a key that must have signed the card, or several of which one
+   * must. Without it, any key served from the card's own origin will do.
+   */
+  fingerprint?: string | readonly string[];
+  /** Takes a card that has no signature. One with a bad signature is still refused. */
+  allowUnsigned?: boolean;
+  /** Default: the global `fetch`. */
+  fetch?: Fetch;
+  signal?: AbortSignal;
+}
+
+/** Another agent, as its verified card describes it. It is plain JSON. */
+export interface RemoteAgent extends CardFacts {
+  cardUrl: string;
+  /** The part of the card that its signature covers, or all of an unsigned one. */
+  card: JsonObject;
+  /** The trusted keys that signed the card. Any of them can be pinned. */
+  fingerprints: string[];
+  /** The keys to verify its receipts with. */
+  jwks: { keys: JWK[] };
+}
+
+/**
+ * Fetches an agent's card, of A2A 1.0 or 0.3, and verifies its signature.
+ *
+ * @param url The agent's base URL, or that of its card.
+ * @example
+ * const agent = await discover("https://agent.example.com");
+ * console.log(agent.name, agent.fingerprints);
+ */
+export async function discover(url: string, options: DiscoverOptions = {}): Promise<RemoteAgent> {
+  const { cardUrl, served } = await fetchCard(url, options);
+  const pins = [options.fingerprint ?? []].flat();
+  const keysAt = keySets(cardUrl, pins.length > 0, options);
+  const distrust = (why: string): ClientError =>
+    new ClientError("card-untrusted", `The card at ${cardUrl} ${why}`);
+
+  if (!Array.isArray(served.signatures) || served.signatures.length === 0) {
+    if (pins.length > 0) throw distrust("is not signed, but a key is pinned for it.");
+    if (!options.allowUnsigned)
+      throw distrust("is not signed. To use it anyway, allow unsigned cards.");
+    const { keys: _, ...facts } = readCard(served, cardUrl);
+    const keys = facts.signsReceipts ? await keysAt(undefined) : [];
+    return { ...facts, cardUrl, card: served, fingerprints: [], jwks: toKeySet(keys) };
+  }
+
+  const valid = await validSignatures(served, keysAt);
+  if (valid.length === 0) {
+    throw distrust(
+      "has no valid signature: it was changed after signing, or its key is not served " +
+        "from its own origin. For a key served elsewhere, pin its fingerprint.",
+    );
+  }
+  const signed = valid.find(({ signer }) => pins.length === 0 || pins.includes(signer));
+  if (!signed) {
+    const signers = valid.map(({ signer }) => signer).join(", ");
+    throw distrust(`is signed by ${signers}, and not by a pinned key. Ask its owner why.`);
+  }
+  const { keys: named, ...facts } = readCard(signed.content, cardUrl);
+  // Anybody can add a signature to a card or a key to a set. So a pin extends only to the keys
+  // that the pinned key has signed for, which is how it survives a rotation.
+  const isTrusted = (key: string): boolean =>
+    pins.length === 0 || pins.includes(key) || named.includes(key);
+  return {
+    ...facts,
+    cardUrl,
+    card: signed.content,
+    fingerprints: [...new Set(valid.map(({ signer }) => signer))].filter(isTrusted),
+    jwks: toKeySet(signed.keys.filter(({ fingerprint }) => isTrusted(fingerprint))),
+  };
+}
+
+async function fetchCard(
+  url: string,
+  { fetch = globalFetch, signal }: DiscoverOptions,
+): Promise<{ cardUrl: string; served: JsonObject }> {
+  const places = placesFor(url);
+  for (const cardUrl of places) {
+    try {
+      const headers = { accept: "application/json", "a2a-version": "1.0" };
+      const served = await requestJson(fetch, cardUrl, { headers, signal });
+      // It was parsed from JSON.
+      if (isObject(served)) return { cardUrl, served: served as JsonObject };
+    } catch (error) {
+      const isElsewhere =
+        hasCode(error, "refused") && [401, 403, 404, 405].includes(error.status ?? 0);
+      if (!isElsewhere && !hasCode(error, "invalid-reply")) throw error;
+    }
+  }
+  throw new ClientError("refused", `Found no public Agent Card at ${places.join(" or ")}.`);
+}
+
+function placesFor(text: string): string[] {
+  const url = URL.parse(text);
+  if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password) {
+    throw new TypeError(
+      'url: expected a URL without a password, such as "https://agent.example.com".',
+    );
+  }
+  if (url.pathname.endsWith(".json")) return [url.href];
+  const bases = new Set([url.origin + url.pathname.replace(/\/+$/, ""), url.origin]);
+  return [...bases].flatMap((base) =>
+    ["agent-card.json", "agent.json"].map((name) => `${base}/.well-known/${name}`),
+  );
+}
+
+/** Fetches each key set once. One on another origin proves nothing, unless a key is pinned. */
+function keySets(
+  cardUrl: string,
+  pinned: boolean,
+  { fetch = globalFetch, signal }: DiscoverOptions,
+): (jku: string | undefined) => Promise<PublicKey[]> {
+  const known = new Map<string, PublicKey[]>();
+  return async (jku = "/.well-known/jwks.json") => {
+    const url = URL.parse(jku, cardUrl);
+    const isOwn = url?.origin === new URL(cardUrl).origin;
+    if (!url || !(isOwn || (pinned && url.protocol === "https:"))) return [];
+    try {
+      const keys =
+        known.get(url.href) ?? (await readKeySet(await requestJson(fetch, url.href, { signal })));
+      known.set(url.href, keys);
+      return keys;
+    } catch (error) {
+      if (hasCode(error, "refused", "invalid-reply")) return [];
+      throw error;
+    }
+  };
+}
+
+function toKeySet(keys: PublicKey[]): { keys: JWK[] } {
+  return { keys: keys.map(({ jwk }) => jwk) };
+}

@@ -1,0 +1,168 @@
+import { DAY, DURATION_HINT, parseDuration, SECOND } from "../lib/duration.ts";
+import { isLoopback } from "../net/address.ts";
+import { guardedFetch } from "../net/fetch.ts";
+import { isHeaderSafe } from "../net/header.ts";
+import { textOf } from "../protocol/parts.ts";
+import type { Receipt } from "../protocol/receipt.ts";
+import { isTerminal, type Message, type Part, type Task } from "../protocol/types.ts";
+import { connect, isTask, type Reply } from "./connection.ts";
+import { converse } from "./converse.ts";
+import { discover, type RemoteAgent } from "./discover.ts";
+import { ClientError, hasCode } from "./errors.ts";
+import type { Following } from "./follow.ts";
+import { type Fetch, globalFetch, within } from "./http.ts";
+import { briefText, firstMessage } from "./message.ts";
+import type { HandoffOptions, HandoffResult } from "./options.ts";
+import { receiptOf } from "./receipt.ts";
+import { assertCompleted, filesIn, readResult, runChecks } from "./result.ts";
+
+const CANCEL_TIMEOUT = 5 * SECOND;
+
+/**
+ * Hands work to any A2A 1.0 or 0.3 agent, and returns its result once the card's signature, the
+ * receipt, your schema and your checks all hold. Anything less is a `ClientError`.
+ *
+ * @example
+ * const { output, receipt } = await handoff({
+ *   url: "https://agent.example.com",
+ *   token: process.env.AGENT_KEY,
+ *   brief: { objective: "Translate this listing into German." },
+ *   input: { title: "Fiets" },
+ *   output: z.object({ title: z.string() }),
+ *   checks: { translated: ({ input, output }) => output.title !== input.title },
+ *   onQuestion: () => "Sie",
+ * });
+ */
+export async function handoff<Input = undefined, Output = unknown>(
+  options: HandoffOptions<Input, Output>,
+): Promise<HandoffResult<Output>> {
+  const patience = parseDuration(options.retryFor ?? "1 minute");
+  if (patience === undefined) throw new TypeError(`retryFor: ${DURATION_HINT}.`);
+  const message = firstMessage(options, {
+    messageId: options.messageId ?? crypto.randomUUID(),
+    contextId: options.contextId,
+    deadline: options.deadline?.getTime(),
+  });
+  const { signal, release } = signalFor(options);
+  let task: Task | undefined;
+  let following: Following | undefined;
+  try {
+    const agent = await discover(options.url, { ...options, signal });
+    const fetch = options.fetch ?? globalFetch;
+    following = {
+      connection: await connect(agent.endpoint, fetch, () => headersFor(options)),
+      streaming: agent.streaming,
+      patience,
+      signal,
+      onTask(seen) {
+        const before = task;
+        task = seen;
+        report(options, seen, before);
+      },
+    };
+    const { reply, answers } = await converse(following, message, options);
+    return await accept(reply, agent, { message, answers, signal }, options);
+  } catch (error) {
+    if (error instanceof ClientError) error.task ??= task;
+    if (signal.aborted && following && task && !isTerminal(task.status.state)) {
+      const { connection } = following;
+      const { id } = task;
+      // The caller hears why it stopped, not whether the agent could be told.
+      await within(CANCEL_TIMEOUT, undefined, (signal) => connection.cancel(id, signal)).catch(
+        () => {},
+      );
+    }
+    throw error;
+  } finally {
+    release();
+  }
+}
+
+async function accept<Input, Output>(
+  reply: Reply,
+  agent: RemoteAgent,
+  sent: { message: Message; answers: Part[][]; signal: AbortSignal },
+  options: HandoffOptions<Input, Output>,
+): Promise<HandoffResult<Output>> {
+  const { message, signal } = sent;
+  if (isTask(reply)) assertCompleted(reply);
+  const verify = (signer: RemoteAgent): Promise<Receipt | undefined> =>
+    receiptOf(reply, signer, {
+      audience: options.partnerId,
+      input: message.parts,
+      // A handoff that was picked up again cannot know what was answered before.
+      answers: options.messageId === undefined ? sent.answers : undefined,
+      accept: options.accept,
+    });
+  const receipt = await verify(agent).catch(async (error) => {
+    if (!hasCode(error, "receipt-invalid")) throw error;
+    // The agent may have changed to a new key while it worked.
+    const { jwks } = await discover(options.url, { ...options, signal });
+    return verify({ ...agent, jwks });
+  });
+
+  // A file's URL is the agent's word: it may lead to loopback only if the agent is there itself.
+  const dev = isLoopback(agent.cardUrl);
+  const fetchFile: Fetch = (url, init) => guardedFetch(url, init, { dev });
+  const read = await readResult(reply, options.output, fetchFile);
+  // The schema has just vouched for the output, and the input is the caller's own.
+  const [output, input] = [read.output as Output, options.input as Input];
+  const result = { output, attachments: read.attachments };
+  const text = options.brief ? briefText(options.brief) : "";
+  const files = filesIn(message.parts, fetchFile);
+  await runChecks(options.checks ?? {}, { ...result, input, text, files, signal });
+  return {
+    ...result,
+    ...(receipt && { receipt }),
+    ...(isTask(reply) && { task: reply, taskId: reply.id }),
+    ...(reply.contextId && { contextId: reply.contextId }),
+    agent,
+  };
+}
+
+async function headersFor({
+  token,
+  headers,
+}: Pick<HandoffOptions, "token" | "headers">): Promise<Record<string, string>> {
+  const bearer = (typeof token === "function" ? await token() : token)?.trim();
+  const all = { ...headers, ...(bearer && { Authorization: `Bearer ${bearer}` }) };
+  // The platform's own error would quote the secret.
+  const [unsafe] = Object.entries(all).find(([, value]) => !isHeaderSafe(value)) ?? [];
+  if (unsafe) throw new TypeError(`The ${unsafe} header may hold only printable ASCII.`);
+  return all;
+}
+
+function report(
+  { onProgress }: Pick<HandoffOptions, "onProgress">,
+  task: Task,
+  before: Task | undefined,
+): void {
+  const textIn = ({ status }: Task): string => textOf(status.message?.parts ?? []);
+  const { state } = task.status;
+  const text = textIn(task);
+  if (before?.status.state === state && textIn(before) === text) return;
+  onProgress?.({ taskId: task.id, state, ...(text && { text }) });
+}
+
+/** Aborts with the caller's signal or at the deadline. */
+function signalFor({ signal, deadline }: Pick<HandoffOptions, "signal" | "deadline">): {
+  signal: AbortSignal;
+  release(): void;
+} {
+  const expiry = new AbortController();
+  let timer: ReturnType<typeof setTimeout> | undefined;
+  const watch = (end: Date): void => {
+    const left = end.getTime() - Date.now();
+    // A timer cannot be set further ahead than 24 days.
+    if (left > 0) timer = setTimeout(() => watch(end), Math.min(left, DAY));
+    else
+      expiry.abort(
+        new ClientError("deadline-passed", `There was no result by ${end.toISOString()}.`),
+      );
+  };
+  if (deadline) watch(deadline);
+  return {
+    signal: signal ? AbortSignal.any([signal, expiry.signal]) : expiry.signal,
+    release: () => clearTimeout(timer),
+  };
+}

@@ -1,0 +1,119 @@
+/** Every request of the client goes through here, and every way it can fail gets a code. */
+import { KiB, MiB } from "../lib/bytes.ts";
+import { SECOND } from "../lib/duration.ts";
+import { clip, summarizeError } from "../lib/errors.ts";
+import { isObject } from "../lib/json.ts";
+import { essence } from "../lib/media-type.ts";
+import { GuardError, readCapped } from "../net/fetch.ts";
+import { retryAfter } from "../net/header.ts";
+import { ClientError } from "./errors.ts";
+
+export type Fetch = (url: string, init: RequestInit) => Promise<Response>;
+
+export const globalFetch: Fetch = (url, init) => fetch(url, init);
+
+/** For a call that asks for no work, such as reading a card or a task. */
+export const READ_TIMEOUT = 30 * SECOND;
+
+/** Room for 10 MiB of files in base64, with the request echoed beside them. */
+const MAX_REPLY = 32 * MiB;
+const MAX_DOCUMENT = MiB;
+const MAX_ERROR = 64 * KiB;
+
+/** A successful reply, with its body already read unless it is an event stream that was asked for. */
+export async function request(
+  fetch: Fetch,
+  url: string,
+  init: RequestInit,
+  maxBytes: number = MAX_REPLY,
+): Promise<Response> {
+  const { origin } = new URL(url);
+  try {
+    // A redirect would carry the credentials and the message to an address that nobody vouched for.
+    const response = await fetch(url, { ...init, redirect: "manual" });
+    if (!response.ok) throw await refusalIn(response, origin);
+    const types = [new Headers(init.headers).get("accept"), response.headers.get("content-type")];
+    if (types.every((type) => essence(type ?? "") === "text/event-stream")) return response;
+    return new Response(await readCapped(response, maxBytes), { headers: response.headers });
+  } catch (error) {
+    if (error instanceof ClientError) throw error;
+    if (error instanceof GuardError)
+      throw new ClientError("refused", `${origin}: ${error.message}`);
+    init.signal?.throwIfAborted();
+    // Node says only "fetch failed", and keeps the reason in the cause.
+    const { message } = summarizeError((error instanceof Error && error.cause) || error);
+    throw new ClientError("unreachable", `Could not reach ${origin}: ${clip(message, 200)}`, {
+      cause: error,
+    });
+  }
+}
+
+/** A small JSON document, such as a card or a key set. */
+export async function requestJson(fetch: Fetch, url: string, init: RequestInit): Promise<unknown> {
+  const response = await within(READ_TIMEOUT, init.signal, (signal) =>
+    request(fetch, url, { ...init, signal }, MAX_DOCUMENT),
+  );
+  try {
+    return await response.json();
+  } catch {
+    throw new ClientError("invalid-reply", `${url} did not answer with JSON.`);
+  }
+}
+
+/** Gives a call so long, and leaves no timer behind to keep a process or an object awake. */
+export async function within<T>(
+  milliseconds: number,
+  signal: AbortSignal | null | undefined,
+  call: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  const timeout = new AbortController();
+  const timer = setTimeout(() => {
+    timeout.abort(new ClientError("unreachable", "The agent did not answer in time."));
+  }, milliseconds);
+  try {
+    return await call(signal ? AbortSignal.any([signal, timeout.signal]) : timeout.signal);
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+async function refusalIn(response: Response, origin: string): Promise<ClientError> {
+  const { status, headers } = response;
+  const error = await errorIn(response);
+  const words =
+    status < 400
+      ? `Redirects are not followed; it points to ${headers.get("location")}`
+      : (error.message ?? error.error_description);
+  const message = `${origin} answered ${status}${typeof words === "string" ? `: ${clip(words, 1000)}` : "."}`;
+  const mayPass = status === 408 || status === 429 || (status >= 500 && status !== 501);
+  return new ClientError(mayPass ? "unreachable" : "refused", message, {
+    status,
+    reason: reasonIn(error),
+    retryAfterMs: retryAfter(headers, Date.now()),
+  });
+}
+
+/** The error object of either binding, or of OAuth. */
+async function errorIn(response: Response): Promise<Record<string, unknown>> {
+  try {
+    const body = JSON.parse(new TextDecoder().decode(await readCapped(response, MAX_ERROR)));
+    return isObject(body.error) ? body.error : { ...body };
+  } catch {
+    return {};
+  }
+}
+
+const REASONS: Record<string, string> = {
+  "-32001": "TASK_NOT_FOUND",
+  "-32002": "TASK_NOT_CANCELABLE",
+  "-32004": "UNSUPPORTED_OPERATION",
+  "-32602": "INVALID_PARAMS",
+  "-32603": "INTERNAL",
+};
+
+/** The reason in a `google.rpc.ErrorInfo`, or for 0.3 the one that the JSON-RPC code stands for. */
+export function reasonIn(error: Record<string, unknown>): string | undefined {
+  const details = [error.details, error.data].filter(Array.isArray).flat().filter(isObject);
+  const reason = details.find((detail) => typeof detail.reason === "string")?.reason;
+  return REASONS[String(error.code)] ?? (typeof reason === "string" ? clip(reason, 64) : undefined);
+}

@@ -1,0 +1,75 @@
+/** What callers of `handoff` write, and what they get back. */
+import type { StandardSchemaV1 } from "@standard-schema/spec";
+import type { Duration } from "../lib/duration.ts";
+import type { Receipt } from "../protocol/receipt.ts";
+import type { Task, TaskState, Webhook } from "../protocol/types.ts";
+import type { TaskFile } from "../skill/context.ts";
+import type { DiscoverOptions, RemoteAgent } from "./discover.ts";
+import type { Assignment, Question } from "./message.ts";
+import type { Result } from "./result.ts";
+
+/** What a caller's check sees. The names are those that a skill's checks use. */
+export interface ResultContext<Input, Output> extends Result<Output> {
+  readonly input: Input;
+  /** The brief, as it was sent. */
+  readonly text: string;
+  readonly files: readonly TaskFile[];
+  readonly signal: AbortSignal;
+}
+
+export interface Progress {
+  taskId: string;
+  state: TaskState;
+  /** The agent's own words, if it gave any. */
+  text?: string;
+}
+
+export interface HandoffOptions<Input = unknown, Output = unknown>
+  extends Assignment<Input>,
+    DiscoverOptions {
+  /** The agent's base URL, or that of its card. */
+  url: string;
+  /** A bearer token, or a function that is asked for one before each call. */
+  token?: string | (() => string | Promise<string>);
+  /** Sent with each call, though not for the card: an API key, say, or `traceparent`. */
+  headers?: Record<string, string>;
+  /** Your partner id at the agent. A receipt must then be made out to it. */
+  partnerId?: string;
+  /** A Standard Schema for the result. Without it you get the first data part, or else the text. */
+  output?: StandardSchemaV1<unknown, Output>;
+  /** Your own conditions, by name. Only `true` passes, and a string says what is wrong. */
+  checks?: Record<
+    string,
+    (
+      context: ResultContext<NoInfer<Input>, NoInfer<Output>>,
+    ) => boolean | string | Promise<boolean | string>
+  >;
+  /** When to cancel the task and give up. A Waybill agent is told too. */
+  deadline?: Date;
+  /** Give the same one again to pick a handoff up after a crash. Default: a random one. */
+  messageId?: string;
+  /** Continues an earlier conversation. */
+  contextId?: string;
+  /** Has the agent push its updates there as well. */
+  webhook?: Webhook;
+  /** How long to keep trying an agent that has become unreachable. Default `"1 minute"`. */
+  retryFor?: Duration;
+  /** Returns the answer: a string, or JSON that fits the question's schema. */
+  onQuestion?(question: Question): unknown;
+  /** Told that the agent waits for an authorisation, given elsewhere. The handoff then waits too. */
+  onAuthorization?(request: { taskId: string; text: string }): void | Promise<void>;
+  /** Told of each change of state and each progress note. */
+  onProgress?(progress: Progress): void;
+  /** Aborting it cancels the remote task. */
+  signal?: AbortSignal;
+}
+
+export interface HandoffResult<Output = unknown> extends Result<Output> {
+  /** The claims of the verified receipt, if the agent signs them. */
+  receipt?: Receipt;
+  /** The completed task, with the signed receipt to keep. Absent for a direct message. */
+  task?: Task;
+  taskId?: string;
+  contextId?: string;
+  agent: RemoteAgent;
+}
