@@ -1,0 +1,91 @@
+import { hasCode } from "../../client/errors.ts";
+import { globalFetch, requestJson } from "../../client/http.ts";
+import { Api } from "../api.ts";
+import { command } from "../command.ts";
+import { Failure } from "../failure.ts";
+import { ignoreInGit } from "../files.ts";
+import {
+  ensureDevVars,
+  localMemoPath,
+  PRIVATE_FILES,
+  readMemo,
+  requireProject,
+  writeMemo,
+} from "../project.ts";
+import { sampleCurl } from "../sample.ts";
+import { serve } from "../serve.ts";
+import type { Terminal } from "../terminal.ts";
+import { wholeNumber } from "../values.ts";
+
+const DEMO = { id: "demo", name: "Demo partner" };
+
+export const dev = command({
+  name: "dev",
+  args: [],
+  summary: "Serve the agent on this machine, with a demo partner",
+  details:
+    "It runs `wrangler dev` on 127.0.0.1 and reloads on each change. Secrets are made once, in\n" +
+    ".dev.vars. Tasks and partners are kept in .wrangler/state: remove it to start afresh.",
+  options: {
+    port: { value: "PORT", help: "0 picks any. Default: $PORT, or the first free one from 8787" },
+  },
+  examples: ["waybill dev", "waybill dev --port 9000"],
+
+  async run(_, flags, { cwd, env, terminal }) {
+    const project = requireProject(cwd);
+    const port = wholeNumber("port", flags.port ?? (env.PORT || undefined));
+    if (port && port > 65_535) throw new Failure("usage", "--port: expected at most 65535.");
+    await ignoreInGit(project, PRIVATE_FILES);
+    const { WAYBILL_ADMIN_TOKEN = "" } = await ensureDevVars(project);
+    const server = await serve({ project, port, env });
+    try {
+      await welcome(project, new Api(server.origin, WAYBILL_ADMIN_TOKEN), terminal);
+      server.follow((line) => terminal.remark(line, "dim"));
+      if (!(await server.ended)) throw new Failure("failed", "Wrangler ended unexpectedly.");
+    } finally {
+      await server.stop();
+    }
+  },
+});
+
+async function welcome(project: string, api: Api, terminal: Terminal): Promise<void> {
+  const url = api.origin;
+  const memo = await readMemo(localMemoPath(project));
+  const key = await demoKey(api, memo.key);
+  await writeMemo(localMemoPath(project), { url, key });
+  const curl = await sampleCurl(url, key);
+  const card = `${url}/.well-known/agent-card.json`;
+
+  terminal.result({ url, card, partner: DEMO.id, key, curl }, () => {
+    terminal.line(`The agent is running at ${url}`, "green");
+    terminal.fields({
+      Card: card,
+      Console: `${url}/admin (sign in with WAYBILL_ADMIN_TOKEN from .dev.vars)`,
+      "Demo key": key,
+    });
+    if (curl) terminal.lines(`\nSend it a task as the partner "${DEMO.id}":\n\n${curl}`);
+    terminal.lines("\nCtrl-C stops it.");
+  });
+}
+
+/** A key of the demo partner. Either may be gone: the state and the key are kept apart. */
+async function demoKey(api: Api, kept: string | undefined): Promise<string> {
+  try {
+    await api.get(["partners", DEMO.id]);
+  } catch (error) {
+    if (!hasCode(error, "refused") || error.status !== 404) throw error;
+    return (await api.call<{ key: string }>("POST", ["partners"], DEMO)).key;
+  }
+  if (kept && (await isKnown(api.origin, kept))) return kept;
+  // No overlap, or lost keys would pile up until no more can be added.
+  const path = ["partners", DEMO.id, "keys"];
+  return (await api.call<{ key: string }>("POST", path, { overlapSeconds: 0 })).key;
+}
+
+function isKnown(origin: string, key: string): Promise<boolean> {
+  const headers = { authorization: `Bearer ${key}` };
+  return requestJson(globalFetch, `${origin}/a2a/extendedAgentCard`, { headers }).then(
+    () => true,
+    (error: unknown) => !hasCode(error, "refused") || error.status !== 401,
+  );
+}

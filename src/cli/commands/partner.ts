@@ -1,0 +1,227 @@
+import { discover } from "../../client/discover.ts";
+import type { PartnerAccount } from "../../directory/partners.ts";
+import { SECOND } from "../../lib/duration.ts";
+import type { addKey, addPartner, rotateWebhookSecret } from "../../service/admin/partners.ts";
+import type { ReplyOf } from "../api.ts";
+import { type Command, type Context, command } from "../command.ts";
+import { CONNECTION, type ConnectionFlags, connect, sameAgent } from "../connection.ts";
+import { Failure } from "../failure.ts";
+import { LISTING, shortTime, showList } from "../listing.ts";
+import { SETTINGS, settingsFrom, showPartner, skillsOf } from "../partner-settings.ts";
+import { sampleCurl } from "../sample.ts";
+import { commandLine } from "../shell.ts";
+import { milliseconds, wholeNumber } from "../values.ts";
+
+const add = command({
+  name: "partner add",
+  args: ["ID"],
+  summary: "Add a partner, and print the note to send it",
+  details: "The key and the webhook secret in the note are shown only this once.",
+  options: {
+    ...SETTINGS,
+    shards: { value: "N", help: "Objects to spread its tasks over. Fixed for good. Default: 1" },
+    ...CONNECTION,
+  },
+  examples: [
+    "waybill partner add acme --name 'Acme Ltd' --remote",
+    "waybill partner add acme --skills translate --webhook-hosts hooks.acme.example --rate 20",
+  ],
+
+  async run([id], flags, context) {
+    const { terminal } = context;
+    const shards = wholeNumber("shards", flags.shards);
+    const body = { id, shards, ...(await settingsFrom(flags, context)) };
+    const api = await connect(flags, context);
+    const agent = await discover(api.origin);
+    const added = await api.call<ReplyOf<typeof addPartner>>("POST", ["partners"], body);
+    // From here on nothing may fail, or the secrets would be lost.
+    const { origin } = new URL(agent.endpoint.url);
+    const curl = await sampleCurl(api.origin, added.key, origin).catch(() => undefined);
+    const card = `${origin}/.well-known/agent-card.json`;
+    const [fingerprint] = agent.fingerprints;
+
+    terminal.result({ ...added, url: origin, card, fingerprint, curl }, () => {
+      terminal.remark(
+        `Added ${id}. This note holds its secrets: send it by a safe route.`,
+        "green",
+      );
+      terminal.lines(`\n${added.partner.name} can now hand tasks to ${agent.name} over A2A.\n`);
+      terminal.fields({
+        "How to connect": `${origin}/`,
+        "Agent Card": card,
+        Endpoint: agent.endpoint.url,
+        "Partner id": id,
+        Key: added.key,
+        "Webhook secret": added.webhookSecret,
+        "Card's signing key": fingerprint,
+      });
+      terminal.lines(
+        "\nSend the key as a bearer token. Pin the signing key's fingerprint to verify the card." +
+          (curl ? `\nA first task:\n\n${curl}` : ""),
+      );
+    });
+  },
+});
+
+const list = command({
+  name: "partner list",
+  args: [],
+  summary: "List the partners",
+  options: LISTING,
+  examples: ["waybill partner list --remote"],
+  async run(_, flags, context) {
+    await showList<PartnerAccount>(
+      {
+        path: ["partners"],
+        field: "partners",
+        whenEmpty: "There are no partners. Add one with `waybill partner add ID`.",
+        columns: {
+          ID: (partner) => partner.id,
+          NAME: (partner) => partner.name,
+          STATE: (partner) => (partner.suspended ? "suspended" : "active"),
+          SKILLS: skillsOf,
+          KEYS: (partner) => partner.keys.length,
+          ADDED: (partner) => shortTime(partner.createdAt),
+        },
+      },
+      flags,
+      context,
+    );
+  },
+});
+
+/** Makes a call that answers with the partner, and shows it. */
+async function callAndShow(
+  [method, path, body]: [string, string[], object?],
+  flags: ConnectionFlags,
+  context: Context,
+): Promise<void> {
+  const api = await connect(flags, context);
+  const reply = await api.call<{ partner: PartnerAccount }>(method, ["partners", ...path], body);
+  showPartner(reply.partner, context.terminal);
+}
+
+const show = command({
+  name: "partner show",
+  args: ["ID"],
+  summary: "Show a partner's settings and keys",
+  options: CONNECTION,
+  examples: ["waybill partner show acme"],
+  run: ([id], flags, context) => callAndShow(["GET", [id]], flags, context),
+});
+
+const update = command({
+  name: "partner update",
+  args: ["ID"],
+  summary: "Change a partner's settings",
+  options: { ...SETTINGS, ...CONNECTION },
+  examples: [
+    "waybill partner update acme --rate 50 --skills '*'",
+    "waybill partner update acme --identity-provider @provider.json",
+  ],
+  async run([id], flags, context) {
+    const change = await settingsFrom(flags, context);
+    if (Object.values(change).every((value) => value === undefined)) {
+      throw new Failure("usage", "Nothing to change.\nSee `waybill partner update --help`.");
+    }
+    await callAndShow(["PATCH", [id], change], flags, context);
+  },
+});
+
+const suspend = command({
+  name: "partner suspend",
+  args: ["ID"],
+  summary: "Refuse a partner's calls and pause its deliveries",
+  options: CONNECTION,
+  examples: ["waybill partner suspend acme"],
+  run: ([id], flags, context) => callAndShow(["PATCH", [id], { suspended: true }], flags, context),
+});
+
+const resume = command({
+  name: "partner resume",
+  args: ["ID"],
+  summary: "End a suspension",
+  options: CONNECTION,
+  examples: ["waybill partner resume acme"],
+  run: ([id], flags, context) => callAndShow(["PATCH", [id], { suspended: false }], flags, context),
+});
+
+function overlapFrom(text: string | undefined): { overlapSeconds?: number } {
+  const overlap = milliseconds("overlap", text);
+  return overlap === undefined ? {} : { overlapSeconds: Math.ceil(overlap / SECOND) };
+}
+
+const rotateKey = command({
+  name: "partner rotate-key",
+  args: ["ID"],
+  summary: "Give a partner a new key",
+  options: {
+    overlap: { value: "DURATION", help: "How long older keys still work. Default: until revoked" },
+    ...CONNECTION,
+  },
+  examples: ["waybill partner rotate-key acme --overlap '7 days'"],
+  async run([id], flags, context) {
+    const { terminal } = context;
+    const body = overlapFrom(flags.overlap);
+    const api = await connect(flags, context);
+    const reply = await api.call<ReplyOf<typeof addKey>>("POST", ["partners", id, "keys"], body);
+    terminal.result(reply, () => {
+      terminal.line(`The new key of ${id}, shown only this once:`);
+      terminal.fields({ Key: reply.key, "Key id": reply.keyId });
+      for (const old of reply.partner.keys.filter((key) => key.id !== reply.keyId)) {
+        const revoke = commandLine(
+          "waybill",
+          "partner",
+          "revoke-key",
+          id,
+          old.id,
+          ...sameAgent(flags),
+        );
+        terminal.line(`${old.id} works until ${shortTime(old.expiresAt) ?? `you run: ${revoke}`}`);
+      }
+    });
+  },
+});
+
+const revokeKey = command({
+  name: "partner revoke-key",
+  args: ["ID", "KEY_ID"],
+  summary: "End one of a partner's keys, at once",
+  options: CONNECTION,
+  examples: ["waybill partner revoke-key acme key_5f0c2d9e81a7b364"],
+  run: ([id, keyId], flags, context) =>
+    callAndShow(["DELETE", [id, "keys", keyId]], flags, context),
+});
+
+const rotateSecret = command({
+  name: "partner rotate-secret",
+  args: ["ID"],
+  summary: "Give a partner a new webhook secret",
+  options: {
+    overlap: { value: "DURATION", help: 'How long the old one still signs too. Default: "1 day"' },
+    ...CONNECTION,
+  },
+  examples: ["waybill partner rotate-secret acme --overlap '3 days'"],
+  async run([id], flags, context) {
+    const body = overlapFrom(flags.overlap);
+    const api = await connect(flags, context);
+    const path = ["partners", id, "webhook-secret"];
+    const reply = await api.call<ReplyOf<typeof rotateWebhookSecret>>("POST", path, body);
+    context.terminal.result(reply, () => {
+      context.terminal.line(`The new webhook secret of ${id}, shown only this once:`);
+      context.terminal.line(`  ${reply.webhookSecret}`);
+    });
+  },
+});
+
+export const partnerCommands: Command[] = [
+  add,
+  list,
+  show,
+  update,
+  suspend,
+  resume,
+  rotateKey,
+  revokeKey,
+  rotateSecret,
+];

@@ -1,0 +1,160 @@
+import { mkdir, writeFile } from "node:fs/promises";
+import { basename, extname, join, resolve } from "node:path";
+import { getMimeType } from "hono/utils/mime";
+import { hasCode } from "../../client/errors.ts";
+import { handoff } from "../../client/handoff.ts";
+import type { Assignment } from "../../client/message.ts";
+import type { HandoffResult } from "../../client/options.ts";
+import { isObject } from "../../lib/json.ts";
+import type { Attachment, TaskFile } from "../../skill/context.ts";
+import { answerTo } from "../answers.ts";
+import { type Context, command, type Flags } from "../command.ts";
+import { CONNECTION, locate } from "../connection.ts";
+import { Failure } from "../failure.ts";
+import { shortState } from "../listing.ts";
+import { commandLine } from "../shell.ts";
+import { credential, fileBytes, jsonValue, textOrFile } from "../values.ts";
+
+const CONTENT = {
+  text: { value: "TEXT", help: "The brief, or @FILE, or @- for standard input" },
+  data: { value: "JSON", help: "The input, or @FILE, or @-" },
+  file: { value: "PATH", multiple: true, help: "A file to send along" },
+  skill: { value: "ID", help: "Which skill, if the agent cannot tell" },
+  accept: { value: "JSON", help: "A JSON Schema that the result must also fit, or @FILE" },
+} as const;
+
+export const send = command({
+  name: "send",
+  args: ["[URL]"],
+  summary: "Hand a task to any A2A agent, and verify its result",
+  details:
+    "Progress and questions go to standard error, and the verified result to standard output.\n" +
+    "Ctrl-C cancels the task. Without a URL it calls the agent that `dev` serves, as its demo partner.",
+  options: {
+    ...CONTENT,
+    key: { value: "KEY", help: "Your key at that agent. Default: $WAYBILL_KEY" },
+    answer: { value: "ANSWER", multiple: true, help: "For its next question, instead of a prompt" },
+    "message-id": {
+      value: "ID",
+      help: "Give the same one again to pick a task up. Default: random",
+    },
+    context: { value: "ID", help: "Continue an earlier conversation" },
+    out: { value: "FOLDER", help: "Save the result's files here" },
+    fingerprint: { value: "KEY", help: "A key that must have signed the card" },
+    "allow-unsigned": { help: "Take a card that has no signature" },
+    remote: CONNECTION.remote,
+    env: CONNECTION.env,
+  },
+  examples: [
+    "waybill send https://agent.example.com --text 'Into German, please' --data @product.json",
+    `waybill send --data '{"text":"It rains. Bring a coat.","maxWords":2}'`,
+  ],
+
+  async run([url], flags, context) {
+    const { terminal } = context;
+    const assignment = await assignmentFrom(flags, context);
+    const agent = await locate({ ...flags, url }, context);
+    const key = flags.key || context.env.WAYBILL_KEY || agent.demoKey;
+    const answers = [...(flags.answer ?? [])];
+    const messageId = flags["message-id"] ?? crypto.randomUUID();
+
+    const interrupt = new AbortController();
+    const cancel = (): void => interrupt.abort(new Failure("failed", "Canceled."));
+    process.once("SIGINT", cancel);
+    const result = await handoff({
+      ...assignment,
+      url: agent.url.href,
+      token: key && credential("key", key),
+      messageId,
+      contextId: flags.context,
+      fingerprint: flags.fingerprint,
+      allowUnsigned: flags["allow-unsigned"],
+      signal: interrupt.signal,
+      onProgress({ taskId, state, text }) {
+        const words = state === "TASK_STATE_WORKING" && text ? `: ${text}` : "";
+        terminal.remark(`${taskId} ${shortState(state)}${words}`, "dim");
+      },
+      onAuthorization: ({ text }) => terminal.remark(`It waits for an authorisation: ${text}`),
+      async onQuestion(question) {
+        const answer = await answerTo(question, answers, terminal);
+        if (answer !== undefined) return answer;
+        const schema = question.schema ? `\nIts schema: ${JSON.stringify(question.schema)}` : "";
+        const again = commandLine("--message-id", messageId, "--answer", "ANSWER");
+        throw new Failure(
+          "waiting",
+          `The task waits for an answer.${schema}\nSend the same again, with only this answer: ${again}`,
+        );
+      },
+    })
+      .catch((error: unknown) => {
+        if (key || !hasCode(error, "refused") || error.status !== 401) throw error;
+        throw new Failure("denied", "The agent wants a key.\nSet WAYBILL_KEY, or give --key.");
+      })
+      .finally(() => process.off("SIGINT", cancel));
+    await showResult(result, flags.out, context);
+  },
+});
+
+async function assignmentFrom(flags: Flags<typeof CONTENT>, context: Context): Promise<Assignment> {
+  const brief = flags.text && (await textOrFile("text", flags.text, context));
+  const input = await jsonValue("data", flags.data, context);
+  const accept = await jsonValue("accept", flags.accept, context);
+  const files = await Promise.all(
+    (flags.file ?? []).map(
+      async (path): Promise<Attachment> => ({
+        filename: basename(path),
+        mediaType: getMimeType(path.toLowerCase())?.split(";")[0] ?? "application/octet-stream",
+        bytes: await fileBytes("file", path, context),
+      }),
+    ),
+  );
+  if (input === null) throw new Failure("usage", "--data: null cannot be sent as data.");
+  if (accept !== undefined && !isObject(accept)) {
+    throw new Failure("usage", "--accept: expected a JSON Schema, which is an object.");
+  }
+  if (!brief && input === undefined && files.length === 0) {
+    throw new Failure("usage", "There is nothing to send. Give --text, --data or --file.");
+  }
+  return { skill: flags.skill, brief, input, files, accept };
+}
+
+async function showResult(
+  { output, attachments, receipt, task, taskId, contextId }: HandoffResult,
+  out: string | undefined,
+  { cwd, terminal }: Context,
+): Promise<void> {
+  const saved: string[] = [];
+  for (const file of attachments) {
+    if (out !== undefined) saved.push(await save(file, resolve(cwd, out)));
+    terminal.remark(
+      out === undefined ? `Not saved, without --out: ${file.filename}` : `Saved ${saved.at(-1)}`,
+    );
+  }
+  if (receipt) {
+    const checks = receipt.checks.join(", ") || "the schema";
+    terminal.remark(`Receipt verified. The result passed: ${checks}.`, "green");
+  } else terminal.remark("This agent signs no receipts.", "yellow");
+
+  terminal.result({ taskId, contextId, output, saved, receipt, task }, () => {
+    if (typeof output === "string") terminal.lines(output);
+    else if (output !== undefined) terminal.json(output);
+  });
+}
+
+/** The agent chose the name: it gets no folder of its own choosing, no dot file and no overwrite. */
+export async function save(file: TaskFile, folder: string): Promise<string> {
+  const name = file.filename.replace(/[^\p{L}\p{N}._ -]/gu, "_").replace(/^[. -]+/, "") || "file";
+  const extension = extname(name).slice(0, 12);
+  const stem = basename(name, extname(name)).slice(0, 50);
+  const bytes = await file.bytes();
+  await mkdir(folder, { recursive: true });
+  for (let copy = 1; ; copy++) {
+    const path = join(folder, `${stem}${copy > 1 ? `-${copy}` : ""}${extension}`);
+    try {
+      await writeFile(path, bytes, { flag: "wx" });
+      return path;
+    } catch (error) {
+      if (!isObject(error) || error.code !== "EEXIST") throw error;
+    }
+  }
+}

@@ -1,0 +1,145 @@
+/** What can be learned about an agent from outside. It sends no task and changes nothing. */
+import { setTimeout as sleep } from "node:timers/promises";
+import { discover, type RemoteAgent } from "../client/discover.ts";
+import { ClientError, hasCode } from "../client/errors.ts";
+import { globalFetch, requestJson } from "../client/http.ts";
+import { digest } from "../lib/digest.ts";
+import { isObject } from "../lib/json.ts";
+import { isLoopback } from "../net/address.ts";
+import { EXTENSION } from "../protocol/types.ts";
+import type { LiveKeys } from "../service/admin/keys.ts";
+import type { Api } from "./api.ts";
+import { asFailure, Failure } from "./failure.ts";
+import type { Terminal } from "./terminal.ts";
+
+export interface Finding {
+  check: string;
+  ok: boolean;
+  detail: string;
+}
+
+/** A check gives what it found, or throws what is wrong. */
+async function finding(check: string, look: () => Promise<string> | string): Promise<Finding> {
+  try {
+    return { check, ok: true, detail: await look() };
+  } catch (error) {
+    const failure = asFailure(error);
+    if (!failure) throw error;
+    return { check, ok: false, detail: failure.message };
+  }
+}
+
+function fault(detail: string): Failure {
+  return new Failure("failed", detail);
+}
+
+export interface Examination {
+  /** Keys of which one must have signed the card. */
+  fingerprint?: string | string[] | undefined;
+  /** How long a fresh deploy may take to answer, in milliseconds. */
+  patience?: number;
+  /** With an admin's token, the settings are examined too. */
+  api?: Api | undefined;
+}
+
+export async function examine(url: string, options: Examination): Promise<Finding[]> {
+  let agent: RemoteAgent | undefined;
+  const card = await finding("Card", async () => {
+    agent = await discoverPatiently(url, options);
+    return `${agent.name}, signed by ${agent.fingerprints.join(" and ")}`;
+  });
+  if (!agent) return [card];
+  const found = agent;
+  const { api } = options;
+  return [
+    card,
+    await finding("Address", () => checkAddress(found)),
+    await finding("Contracts", () => checkContracts(found)),
+    await finding("A2A 0.3", async () => {
+      const legacy = await discover(new URL("/a2a/v0.3/.well-known/agent.json", url).href);
+      return `A signed card, for ${legacy.endpoint.url}`;
+    }),
+    await finding("Partner access", () => checkRefusal(new URL("/a2a/tasks", url).href)),
+    await finding("Operator access", () => checkRefusal(new URL("/admin/api/partners", url).href)),
+    ...(api
+      ? [
+          await finding("Settings", () => checkSettings(api)),
+          await finding("Inbox", () => inbox(api)),
+        ]
+      : []),
+  ];
+}
+
+async function discoverPatiently(
+  url: string,
+  { fingerprint, patience = 0 }: Examination,
+): Promise<RemoteAgent> {
+  const giveUp = Date.now() + patience;
+  for (;;) {
+    try {
+      return await discover(url, { fingerprint });
+    } catch (error) {
+      if (!(error instanceof ClientError) || Date.now() >= giveUp) throw error;
+      await sleep(Math.min(2000, giveUp - Date.now()));
+    }
+  }
+}
+
+function checkAddress({ endpoint, cardUrl }: RemoteAgent): string {
+  if (new URL(endpoint.url).origin === new URL(cardUrl).origin) return endpoint.url;
+  throw fault(`The card sends partners to ${endpoint.url}. If that is wrong, mend WAYBILL_URL.`);
+}
+
+async function checkContracts({ card, cardUrl, skills }: RemoteAgent): Promise<string> {
+  const ours = [member(card, "capabilities", "extensions")]
+    .flat()
+    .find((extension) => member(extension, "uri") === EXTENSION);
+  if (!ours) throw fault("The card lists none, so this is not a Waybill agent.");
+
+  for (const { id } of skills) {
+    const entry = member(ours, "params", "contracts", id);
+    const stated = URL.parse(String(member(entry, "url")));
+    if (!stated) throw fault(`The card lists no contract for "${id}".`);
+    // Only the agent's own origin is asked, wherever the card points.
+    const url = new URL(cardUrl).origin + stated.pathname;
+    if ((await digest(await requestJson(globalFetch, url, {}))) !== member(entry, "digest")) {
+      throw fault(`${url} is not what the card signed. A cache may be serving an old copy.`);
+    }
+  }
+  return skills.map(({ id }) => id).join(", ") || "There is no public skill";
+}
+
+function member(json: unknown, ...path: string[]): unknown {
+  return path.reduce((value, key) => (isObject(value) ? value[key] : undefined), json);
+}
+
+async function checkRefusal(url: string): Promise<string> {
+  try {
+    await requestJson(globalFetch, url, {});
+  } catch (error) {
+    if (hasCode(error, "refused") && error.status === 401) return "Refused without a credential";
+    throw error;
+  }
+  throw fault(`${url} answers without a credential. Something in front of it may be adding one.`);
+}
+
+async function checkSettings(api: Api): Promise<string> {
+  const { dev } = await api.get<LiveKeys>(["keys"]);
+  if (!dev) return "WAYBILL_DEV is off";
+  if (isLoopback(api.origin)) return "WAYBILL_DEV is on, which is right for this machine";
+  throw fault("WAYBILL_DEV is on. Remove it from the deployed Worker.");
+}
+
+async function inbox(api: Api): Promise<string> {
+  const { totalSize } = await api.get<{ totalSize: number }>(["inbox"], { pageSize: "1" });
+  return totalSize === 0 ? "Empty" : `${totalSize} waiting for a person: see \`waybill inbox\``;
+}
+
+/** Prints the findings, and fails if any is a fault. Under `--json`, `more` goes beside them. */
+export function reportFindings(findings: Finding[], terminal: Terminal, more: object): void {
+  const faults = findings.filter(({ ok }) => !ok).map(({ check }) => check);
+  terminal.result({ ...more, ok: faults.length === 0, findings }, () =>
+    terminal.table(findings.map(({ check, ok, detail }) => [ok ? "ok" : "FAULT", check, detail])),
+  );
+  if (faults.length > 0) throw fault(`The agent is not in order: ${faults.join(", ")}.`);
+}

@@ -1,0 +1,81 @@
+/** A first request for a partner to paste, made from what the agent tells that partner. */
+import { type Contract, contractUrl } from "../card/contract.ts";
+import { globalFetch, requestJson } from "../client/http.ts";
+import { randomHex } from "../lib/bytes.ts";
+import { isObject, type Json } from "../lib/json.ts";
+import type { Part } from "../protocol/types.ts";
+import { describesText } from "../skill/shape.ts";
+import { quote } from "./shell.ts";
+
+/** A curl command that sends an example to one of the partner's skills, if it has any. */
+export async function sampleCurl(
+  origin: string,
+  key: string,
+  publicOrigin: string = origin,
+): Promise<string | undefined> {
+  const read = <T>(url: string): Promise<T> =>
+    // It is this agent's own card or contract.
+    requestJson(globalFetch, url, { headers: { authorization: `Bearer ${key}` } }) as Promise<T>;
+  const { skills = [] } = await read<{ skills?: { id: string; examples?: string[] }[] }>(
+    `${origin}/a2a/extendedAgentCard`,
+  );
+  const skill = skills.find(({ examples }) => examples) ?? skills[0];
+  if (!skill) return undefined;
+  const { input } = await read<Contract>(contractUrl(origin, skill.id));
+
+  const message = {
+    messageId: `first-${randomHex(4)}`,
+    role: "ROLE_USER",
+    parts: [samplePart(input, skill.examples ?? [])],
+    metadata: { skillId: skill.id },
+  };
+  return [
+    `curl ${quote(`${publicOrigin}/a2a/message:send`)}`,
+    `-H ${quote(`Authorization: Bearer ${key}`)}`,
+    "-H 'Content-Type: application/json' -H 'A2A-Version: 1.0'",
+    `-d ${quote(JSON.stringify({ message }))}`,
+  ].join(" \\\n  ");
+}
+
+export function samplePart(schema: Json | undefined, examples: string[]): Part {
+  if (!schema || describesText(schema)) {
+    return { text: examples[0] ?? String(sampleOf(schema ?? { type: "string" })) };
+  }
+  for (const example of examples) {
+    try {
+      return { data: JSON.parse(example) };
+    } catch {
+      // An example may be prose.
+    }
+  }
+  return { data: sampleOf(schema) };
+}
+
+/** A value in the shape of a JSON Schema. It need not meet a pattern or a format. */
+function sampleOf(schema: Json | undefined): Json {
+  if (!isObject(schema)) return null;
+  const head = (list: Json | undefined): Json | undefined => (Array.isArray(list) ? list[0] : list);
+  const stated = head(schema.examples) ?? schema.const ?? schema.default ?? head(schema.enum);
+  if (stated !== undefined) return stated;
+  const choice = head(schema.anyOf ?? schema.oneOf);
+  if (choice) return sampleOf(choice);
+
+  switch (head(schema.type)) {
+    case "object": {
+      const required = Array.isArray(schema.required) ? schema.required.map(String) : [];
+      const properties = isObject(schema.properties) ? schema.properties : {};
+      return Object.fromEntries(required.map((name) => [name, sampleOf(properties[name])]));
+    }
+    case "array":
+      return schema.minItems ? [sampleOf(schema.items)] : [];
+    case "string":
+      return "Hello";
+    case "integer":
+    case "number":
+      return Math.min(Math.max(1, Number(schema.minimum ?? 1)), Number(schema.maximum ?? Infinity));
+    case "boolean":
+      return true;
+    default:
+      return null;
+  }
+}

@@ -1,0 +1,99 @@
+/** A task on the screen. */
+import { clip } from "../lib/errors.ts";
+import { textOf } from "../protocol/parts.ts";
+import type { Part } from "../protocol/types.ts";
+import type { getTask, TaskView } from "../service/admin/tasks.ts";
+import type { CandidateView, RecordLine } from "../shard/api.ts";
+import type { ReplyOf } from "./api.ts";
+import { shortState, shortTime } from "./listing.ts";
+import type { Terminal } from "./terminal.ts";
+
+export type TaskDetail = ReplyOf<typeof getTask>;
+
+const indent = "  ";
+
+/** The state, with what the task waits for or why it failed. */
+export function standing({ state, waitingFor, failure, erased }: TaskView): string {
+  const why = erased ? "erased" : (failure ?? waitingFor.join(", "));
+  return why ? `${shortState(state)} (${why})` : shortState(state);
+}
+
+export function showTask(
+  { summary, record, task, candidate }: TaskDetail,
+  terminal: Terminal,
+): void {
+  terminal.line(summary.id, "bold");
+  terminal.fields({
+    State: standing(summary),
+    Partner: summary.partnerId,
+    Skill: `${summary.skill}, version ${summary.skillVersion}`,
+    Context: summary.contextId,
+    Deadline: shortTime(summary.deadline),
+  });
+  showParts("Request", task.history?.[0]?.parts, terminal);
+  heading("Record", terminal);
+  terminal.table(
+    record.map((line) => [shortTime(line.at), line.kind, clip(describe(line), 200)]),
+    { indent },
+  );
+  showParts("Result", task.artifacts?.[0]?.parts, terminal);
+  if (candidate) showCandidate(candidate, terminal);
+}
+
+/** All of what an operator is asked to judge. Nothing is cut short. */
+export function showCandidate(candidate: CandidateView, terminal: Terminal): void {
+  if (candidate.kind === "action") {
+    const { name, text, data } = candidate;
+    showParts(`Action "${name}"`, [{ text }, ...(data === undefined ? [] : [{ data }])], terminal);
+  } else {
+    const { attempt, output, attachments, findings } = candidate;
+    const result = typeof output === "string" ? { text: output } : { data: output ?? null };
+    showParts(`Candidate ${attempt}`, [result, ...attachments], terminal);
+    heading("Checks", terminal);
+    terminal.table(
+      findings.map(({ passed, check, detail }) => [passed ? "passed" : "FAILED", check, detail]),
+      { indent },
+    );
+  }
+  heading(`Digest ${candidate.digest}`, terminal);
+}
+
+function heading(text: string, terminal: Terminal): void {
+  terminal.line();
+  terminal.line(text, "bold");
+}
+
+export function showParts(title: string, parts: Part[] | undefined, terminal: Terminal): void {
+  if (!parts) return;
+  heading(title, terminal);
+  // The bar sets their text apart, so that it cannot pass for a line of ours.
+  const quoted = `${indent}| `;
+  for (const part of parts) {
+    if ("text" in part) terminal.lines(part.text, quoted);
+    else if ("data" in part) terminal.json(part.data, quoted);
+    else {
+      const facts = [part.filename, part.mediaType, "url" in part && part.url];
+      terminal.line(`${indent}File: ${facts.filter(Boolean).join(", ")}`);
+    }
+  }
+}
+
+/** An entry in one line: whichever of the fields that matter to a person it has. */
+function describe(line: RecordLine): string {
+  const failed = "findings" in line ? line.findings.filter(({ passed }) => !passed) : [];
+  const facts = [
+    line.status && shortState(line.status.state),
+    line.status?.message && textOf(line.status.message.parts),
+    "name" in line && line.name,
+    "attempt" in line && `attempt ${line.attempt}`,
+    "approve" in line && (line.approve ? "approved" : "refused"),
+    "operator" in line && `by ${line.operator}`,
+    "note" in line && line.note,
+    "detail" in line && line.detail,
+    "error" in line && line.error.message,
+    "failure" in line && line.failure.kind === "error" && line.failure.error.message,
+    "outcome" in line && `${line.outcome}: ${line.host}`,
+    ...failed.map(({ check, detail }) => `${check}: ${detail}`),
+  ];
+  return facts.filter(Boolean).join("; ");
+}

@@ -1,0 +1,97 @@
+/** Readers for the values of flags. Each names the flag when it refuses one. */
+import { readFile } from "node:fs/promises";
+import { resolve } from "node:path";
+import { text as readAll } from "node:stream/consumers";
+import { DURATION_HINT, parseDuration } from "../lib/duration.ts";
+import type { Json } from "../lib/json.ts";
+import { isLoopback } from "../net/address.ts";
+import { isHeaderSafe } from "../net/header.ts";
+import { parseJsonText } from "../protocol/json.ts";
+import type { Context } from "./command.ts";
+import { causeOf, Failure } from "./failure.ts";
+
+export function wholeNumber(flag: string, text: string | undefined): number | undefined {
+  if (text === undefined) return undefined;
+  if (/^\d{1,15}$/.test(text)) return Number(text);
+  throw new Failure("usage", `--${flag}: expected a whole number, not "${text}".`);
+}
+
+export function milliseconds(flag: string, text: string | undefined): number | undefined {
+  const length = parseDuration(text);
+  if (text === undefined || length !== undefined) return length;
+  throw new Failure("usage", `--${flag}: ${DURATION_HINT}.`);
+}
+
+/** A date, or a duration that counts back from now, in RFC 3339. */
+export function moment(flag: string, text: string | undefined): string | undefined {
+  if (text === undefined) return undefined;
+  const ago = parseDuration(text);
+  if (ago !== undefined) return new Date(Date.now() - ago).toISOString();
+  if (/^\d{4}-\d\d-\d\d/.test(text) && Date.parse(text)) return new Date(text).toISOString();
+  throw new Failure("usage", `--${flag}: expected a date such as 2027-01-31, or "7 days" for ago.`);
+}
+
+/** The text itself, or with `@FILE` a file's, or with `@-` standard input. */
+export async function textOrFile(flag: string, text: string, context: Context): Promise<string> {
+  if (!text.startsWith("@")) return text;
+  if (text === "@-") return readAll(context.stdin);
+  return new TextDecoder().decode(await fileBytes(flag, text.slice(1), context));
+}
+
+export function fileBytes(flag: string, path: string, context: Context): Promise<Uint8Array> {
+  return readFile(resolve(context.cwd, path)).catch((error: unknown) => {
+    throw new Failure("usage", `--${flag}: cannot read ${path} (${causeOf(error)}).`);
+  });
+}
+
+export async function jsonValue(
+  flag: string,
+  text: string | undefined,
+  context: Context,
+): Promise<Json | undefined> {
+  if (text === undefined) return undefined;
+  const value = parseJson(await textOrFile(flag, text, context), `--${flag}`);
+  if (value !== undefined) return value;
+  throw new Failure("usage", `--${flag}: expected JSON, or @FILE with JSON in it.`);
+}
+
+/** Nothing for text that is not JSON. What parsing would change, such as a huge id, is refused. */
+export function parseJson(text: string, name: string): Json | undefined {
+  try {
+    return parseJsonText(text, name);
+  } catch (error) {
+    throw new Failure("usage", causeOf(error));
+  }
+}
+
+/** An agent's address. Credentials go there, so plain HTTP is for this machine only. */
+export function agentUrl(text: string): URL {
+  const url = URL.parse(text);
+  if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password) {
+    throw new Failure("usage", "Expected the agent's URL, such as https://agent.example.com.");
+  }
+  if (url.protocol === "http:" && !isLoopback(url.href)) {
+    throw new Failure("usage", `Use https for ${url.host}. Plain http is for this machine only.`);
+  }
+  return url;
+}
+
+/** A token or key, which an error must not quote. */
+export function credential(flag: string, text: string): string {
+  if (isHeaderSafe(text.trim())) return text.trim();
+  throw new Failure("usage", `--${flag}: expected printable ASCII. Check how it was copied.`);
+}
+
+/** Asks before what cannot be undone, unless `--yes` was given. */
+export async function confirm(
+  question: string,
+  yes: boolean | undefined,
+  { terminal }: Context,
+): Promise<void> {
+  if (yes) return;
+  const answer = await terminal.prompt(`${question} [y/N]`);
+  if (answer === undefined) throw new Failure("usage", `${question} Add --yes to confirm.`);
+  if (!/^y(es)?$/i.test(answer.trim())) throw new Failure("failed", "Nothing was changed.");
+}
+
+export const YES = { yes: { help: "Do not ask for confirmation" } } as const;

@@ -1,0 +1,76 @@
+/** The project's own Wrangler, run as a child process. */
+import { type ChildProcess, type SpawnOptions, spawn } from "node:child_process";
+import { once } from "node:events";
+import { createRequire } from "node:module";
+import { dirname, join } from "node:path";
+import { causeOf, Failure } from "./failure.ts";
+
+function requireFrom(project: string): NodeJS.Require {
+  return createRequire(join(project, "package.json"));
+}
+
+function locate(project: string): string {
+  const [major = 0, minor = 0] = process.versions.node.split(".").map(Number);
+  if (major < 22 || (major === 22 && minor < 19)) {
+    throw new Failure(
+      "failed",
+      `Wrangler needs Node 22.19 or later, and this is ${process.versions.node}.\n` +
+        "Install a newer Node, or for one command: npx -p node@24 -- waybill ...",
+    );
+  }
+  try {
+    return dirname(requireFrom(project).resolve("wrangler/package.json"));
+  } catch {
+    throw new Failure(
+      "failed",
+      "Wrangler is not installed in this project.\nRun `npm install --save-dev wrangler`.",
+    );
+  }
+}
+
+export function spawnWrangler(
+  project: string,
+  args: string[],
+  options: SpawnOptions,
+): ChildProcess {
+  const script = join(locate(project), "bin", "wrangler.js");
+  return spawn(process.execPath, [script, ...args], { cwd: project, ...options });
+}
+
+export interface Outcome {
+  ok: boolean;
+  /** Empty unless it was piped. */
+  stdout: string;
+  stderr: string;
+}
+
+/** Waits for a child process to end. */
+export async function outcomeOf(child: ChildProcess): Promise<Outcome> {
+  const output = { stdout: "", stderr: "" };
+  for (const name of ["stdout", "stderr"] as const) {
+    child[name]?.setEncoding("utf8").on("data", (text: string) => {
+      output[name] += text;
+    });
+  }
+  const [code] = await once(child, "close");
+  return { ok: code === 0, ...output };
+}
+
+export function environmentArgs(environment: string | undefined): string[] {
+  return environment === undefined ? [] : ["--env", environment];
+}
+
+/** The `vars` of the project's configuration, as Wrangler itself reads them. */
+export function configuredVars(
+  project: string,
+  environment: string | undefined,
+): Record<string, unknown> {
+  const wrangler: typeof import("wrangler") = requireFrom(project)(locate(project));
+  try {
+    // Wrangler looks for its configuration upward from `script`.
+    const script = join(project, "package.json");
+    return wrangler.unstable_readConfig({ script, env: environment }, { hideWarnings: true }).vars;
+  } catch (error) {
+    throw new Failure("failed", `Wrangler cannot read its configuration.\n${causeOf(error)}`);
+  }
+}
