@@ -8,6 +8,7 @@ import { init } from "./commands/init.ts";
 import { keysCommands } from "./commands/keys.ts";
 import { operatorCommands } from "./commands/operator.ts";
 import { partnerCommands } from "./commands/partner.ts";
+import { peerCommands } from "./commands/peer.ts";
 import { send } from "./commands/send.ts";
 import { taskCommands } from "./commands/task.ts";
 import { asFailure, EXIT_CODES, Failure } from "./failure.ts";
@@ -23,6 +24,7 @@ export const COMMANDS: Command[] = [
   send,
   inbox,
   ...partnerCommands,
+  ...peerCommands,
   ...operatorCommands,
   ...taskCommands,
   ...deliveryCommands,

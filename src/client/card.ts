@@ -1,6 +1,7 @@
 /** What the client needs from an Agent Card of either version. */
 import * as z from "zod";
 import type { JsonObject } from "../lib/json.ts";
+import type { PeerSkill } from "../protocol/peer.ts";
 import { EXTENSION, type ProtocolVersion } from "../protocol/types.ts";
 import { ClientError } from "./errors.ts";
 
@@ -11,17 +12,10 @@ export interface Endpoint {
   tenant?: string;
 }
 
-export interface RemoteSkill {
-  id: string;
-  name: string;
-  description: string;
-  tags: string[];
-}
-
 export interface CardFacts {
   name: string;
   description: string;
-  skills: RemoteSkill[];
+  skills: PeerSkill[];
   /** The first interface that the client speaks, 1.0 before 0.3. */
   endpoint: Endpoint;
   streaming: boolean;
@@ -42,7 +36,7 @@ const flows = z.object({
 const Card = z.object({
   name: text,
   description: text,
-  skills: listOf(z.object({ id: text, name: text, description: text, tags: listOf(z.string()) })),
+  skills: listOf(z.object({ id: text, description: text, tags: listOf(z.string()) })),
   supportedInterfaces: listOf(
     z.object({ url: text, protocolBinding: text, protocolVersion: text, tenant: text }),
   ),

@@ -137,13 +137,17 @@ function applyEvent(known: sdk.Task | undefined, event: TaskEvent): sdk.Task {
   return { ...task, artifacts: task.artifacts.with(index, after) };
 }
 
+const MAX_ID_LENGTH = 1024;
 const WORKING = { state: "TASK_STATE_WORKING" };
 
 function toTask(typed: sdk.Task): Task {
   // The SDK writes canonical JSON. What it lets through though A2A requires more is checked here.
   const task = sdk.Task.toJSON({ ...typed, history: [] }) as Task;
-  if (!task.id || !TASK_STATES.includes(task.status?.state)) {
-    throw new ClientError("invalid-reply", "The agent sent a task without an id or a known state.");
+  if (!task.id || task.id.length > MAX_ID_LENGTH || !TASK_STATES.includes(task.status?.state)) {
+    throw new ClientError(
+      "invalid-reply",
+      "The agent sent a task without a usable id or a known state.",
+    );
   }
   for (const holder of [task.status.message ?? [], task.artifacts ?? []].flat()) checkParts(holder);
   return task;

@@ -15,8 +15,14 @@ import type { HandoffOptions } from "./options.ts";
 
 type Callbacks = Pick<HandoffOptions, "webhook" | "onQuestion" | "onAuthorization">;
 
+interface Exchange {
+  asked: number;
+  /** Those that the agent took. */
+  answers: Part[][];
+}
+
 /** How often one question is put to the caller, if the agent keeps refusing the answer. */
-const MAX_TRIES = 5;
+const MAX_ANSWER_TRIES = 5;
 
 /** Returns a finished task or a direct message, with the answers that the agent took. */
 export async function converse(
@@ -25,44 +31,49 @@ export async function converse(
   callbacks: Callbacks,
 ): Promise<{ reply: Reply; answers: Part[][] }> {
   const configuration = { taskPushNotificationConfig: callbacks.webhook };
-  const answers: Part[][] = [];
+  const exchange: Exchange = { asked: 0, answers: [] };
   let reply = await follow(following, { request: { message, configuration } });
   while (isTask(reply) && isInterrupted(reply.status.state)) {
     reply =
       reply.status.state === "TASK_STATE_AUTH_REQUIRED"
         ? await awaitAuthorization(following, reply, callbacks)
-        : await answer(following, reply, callbacks, answers);
+        : await answer(following, reply, callbacks, exchange);
   }
-  return { reply, answers };
+  return { reply, answers: exchange.answers };
 }
 
 async function answer(
   following: Following,
   task: Task,
   { onQuestion }: Callbacks,
-  taken: Part[][],
+  exchange: Exchange,
 ): Promise<Reply> {
-  let question = questionOf(task);
   if (!onQuestion) {
     const advice = "To answer it, give onQuestion.";
-    throw new ClientError("input-required", `The agent asks: ${question.text}\n${advice}`, {
-      task,
-    });
+    throw new ClientError(
+      "input-required",
+      `The agent asks: ${questionOf(task, 1).text}\n${advice}`,
+      {
+        task,
+      },
+    );
   }
+  let refused: string | undefined;
   for (let tries = 1; ; tries++) {
+    const question = questionOf(task, ++exchange.asked, refused);
     const given = await unlessAborted(following.signal, () => onQuestion(question));
     const message = answerMessage(task, given, crypto.randomUUID());
     try {
       const reply = await follow(following, { request: { message }, handled: task });
-      taken.push(message.parts);
+      exchange.answers.push(message.parts);
       return reply;
     } catch (error) {
       if (!hasCode(error, "refused")) throw error;
       // The task may have ended while the caller was thinking.
       const now = await following.connection.get(task.id, following.signal);
       if (isTerminal(now.status.state)) return follow(following, { handled: now });
-      if (error.reason !== "INVALID_PARAMS" || tries === MAX_TRIES) throw error;
-      question = { ...question, refused: error.message };
+      if (error.reason !== "INVALID_PARAMS" || tries === MAX_ANSWER_TRIES) throw error;
+      refused = error.message;
     }
   }
 }

@@ -18,6 +18,10 @@ export type ClientErrorCode =
   | "task-rejected"
   | "task-canceled"
   | "deadline-passed"
+  /** For `delegate`: the registry has no usable peer of that id or tag. */
+  | "no-peer"
+  /** For `delegate`: the work has been handed on eight times already. */
+  | "too-many-hops"
   /** The result failed the caller's own schema or checks. */
   | "result-refused"
   | "receipt-invalid"

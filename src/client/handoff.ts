@@ -5,16 +5,17 @@ import { isHeaderSafe } from "../net/header.ts";
 import { textOf } from "../protocol/parts.ts";
 import type { Receipt } from "../protocol/receipt.ts";
 import { isTerminal, type Message, type Part, type Task } from "../protocol/types.ts";
+import { filesOf } from "../skill/files.ts";
 import { connect, isTask, type Reply } from "./connection.ts";
 import { converse } from "./converse.ts";
 import { discover, type RemoteAgent } from "./discover.ts";
 import { ClientError, hasCode } from "./errors.ts";
 import type { Following } from "./follow.ts";
-import { type Fetch, globalFetch, within } from "./http.ts";
+import { globalFetch, within } from "./http.ts";
 import { briefText, firstMessage } from "./message.ts";
 import type { HandoffOptions, HandoffResult } from "./options.ts";
 import { receiptOf } from "./receipt.ts";
-import { assertCompleted, filesIn, readResult, runChecks } from "./result.ts";
+import { assertCompleted, downloadWith, readResult, runChecks } from "./result.ts";
 
 const CANCEL_TIMEOUT = 5 * SECOND;
 
@@ -103,13 +104,13 @@ async function accept<Input, Output>(
 
   // A file's URL is the agent's word: it may lead to loopback only if the agent is there itself.
   const dev = isLoopback(agent.cardUrl);
-  const fetchFile: Fetch = (url, init) => guardedFetch(url, init, { dev });
-  const read = await readResult(reply, options.output, fetchFile);
+  const download = downloadWith((url, init) => guardedFetch(url, init, { dev }), signal);
+  const read = await readResult(reply, options.output, download);
   // The schema has just vouched for the output, and the input is the caller's own.
   const [output, input] = [read.output as Output, options.input as Input];
   const result = { output, attachments: read.attachments };
   const text = options.brief ? briefText(options.brief) : "";
-  const files = filesIn(message.parts, fetchFile);
+  const files = filesOf(message.parts, download);
   await runChecks(options.checks ?? {}, { ...result, input, text, files, signal });
   return {
     ...result,

@@ -1,44 +1,10 @@
 /** The messages that a caller sends, and the questions that it reads. */
-import { toBase64 } from "../lib/bytes.ts";
-import { isObject, type Json, type JsonObject, whyNotJson } from "../lib/json.ts";
+import { isObject, type JsonObject, whyNotJson } from "../lib/json.ts";
 import { textOf } from "../protocol/parts.ts";
 import { EXTENSION, type Message, type Part, type Task } from "../protocol/types.ts";
-import type { Attachment } from "../skill/context.ts";
+import type { Assignment, Brief, PeerQuestion } from "../skill/delegation.ts";
+import { toFilePart } from "../skill/files.ts";
 import { describesText } from "../skill/shape.ts";
-
-/** What the other agent needs to know to do the work well. It is sent as text. */
-export interface Brief {
-  /** What is to be achieved, and why. */
-  objective: string;
-  /** What the result should look like. */
-  output?: string;
-  /** What to draw on. */
-  sources?: string | readonly string[];
-  /** What to leave alone. */
-  boundaries?: string | readonly string[];
-}
-
-/** The work that is handed over. */
-export interface Assignment<Input = unknown> {
-  /** The id of one of the agent's skills, sent as `metadata.skillId`. */
-  skill?: string;
-  brief?: string | Brief;
-  /** A string is sent as text, and any other JSON as data. */
-  input?: Input;
-  files?: readonly Attachment[];
-  /** A JSON Schema that a Waybill agent's gate will hold the result to. Others ignore it. */
-  accept?: JsonObject;
-}
-
-/** What the other agent asks. All of it is that agent's word. */
-export interface Question {
-  text: string;
-  data?: Json;
-  /** The JSON Schema of an answer, if it gave one. */
-  schema?: JsonObject;
-  /** Why it refused the last answer to this question. */
-  refused?: string;
-}
 
 export interface Envelope {
   messageId: string;
@@ -56,7 +22,7 @@ export function firstMessage(assignment: Assignment, envelope: Envelope): Messag
     ...(input === undefined
       ? []
       : [typeof input === "string" ? { text: input } : dataPart(input, "input")]),
-    ...files.map(filePart),
+    ...files.map(toFilePart),
   ];
   if (parts.length === 0)
     throw new TypeError("There is nothing to send: give a brief, input or files.");
@@ -90,14 +56,16 @@ export function briefText(brief: string | Brief): string {
 }
 
 /** The question of a task at INPUT_REQUIRED. */
-export function questionOf(task: Task): Question {
+export function questionOf(task: Task, number: number, refused?: string): PeerQuestion {
   const parts = task.status.message?.parts ?? [];
   const data = parts.find((part) => "data" in part)?.data;
   const { schema } = notesOn(task.status.message);
   return {
+    number,
     text: textOf(parts),
     ...(data !== undefined && { data }),
     ...(isObject(schema) && { schema }),
+    ...(refused && { refused }),
   };
 }
 
@@ -130,9 +98,4 @@ function dataPart(value: unknown, name: string): Part {
   if (why) throw new TypeError(`${why}, which cannot be sent as data.`);
   // A copy, so that the digest is of what was sent, whatever happens to the original.
   return { data: JSON.parse(JSON.stringify(value)) };
-}
-
-export function filePart(file: Attachment): Part {
-  const content = "url" in file ? { url: file.url } : { raw: toBase64(file.bytes) };
-  return { ...content, filename: file.filename, mediaType: file.mediaType };
 }

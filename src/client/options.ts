@@ -4,8 +4,8 @@ import type { Duration } from "../lib/duration.ts";
 import type { Receipt } from "../protocol/receipt.ts";
 import type { Task, TaskState, Webhook } from "../protocol/types.ts";
 import type { TaskFile } from "../skill/context.ts";
+import type { Assignment, PeerQuestion } from "../skill/delegation.ts";
 import type { DiscoverOptions, RemoteAgent } from "./discover.ts";
-import type { Assignment, Question } from "./message.ts";
 import type { Result } from "./result.ts";
 
 /** What a caller's check sees. The names are those that a skill's checks use. */
@@ -55,7 +55,7 @@ export interface HandoffOptions<Input = unknown, Output = unknown>
   /** How long to keep trying an agent that has become unreachable. Default `"1 minute"`. */
   retryFor?: Duration;
   /** Returns the answer: a string, or JSON that fits the question's schema. */
-  onQuestion?(question: Question): unknown;
+  onQuestion?(question: PeerQuestion): unknown;
   /** Told that the agent waits for an authorisation, given elsewhere. The handoff then waits too. */
   onAuthorization?(request: { taskId: string; text: string }): void | Promise<void>;
   /** Told of each change of state and each progress note. */

@@ -58,6 +58,8 @@ export async function receiptOf(
 ): Promise<Receipt | undefined> {
   const holders = "parts" in reply ? [reply] : (reply.artifacts ?? []);
   if (!signsReceipts && !holders.some((holder) => notesOn(holder).receipt)) return undefined;
+  // A skill with nothing to release completes with no artifact, and there is nothing to vouch for.
+  if ("status" in reply && holders.length === 0 && !reply.status.message) return undefined;
   return checkReceipt(reply, { ...sent, jwks, issuer: new URL(endpoint.url).origin });
 }
 

@@ -1,11 +1,11 @@
 /** The caller's own gate: what another agent returns is used only after it has passed here. */
 import type { StandardSchemaV1 } from "@standard-schema/spec";
-import { fromBase64, MiB } from "../lib/bytes.ts";
 import { clip, summarizeError } from "../lib/errors.ts";
 import { describeFaults, type Validated, validate } from "../lib/schema.ts";
 import { textOf } from "../protocol/parts.ts";
 import type { Part, Task } from "../protocol/types.ts";
 import type { Problem, TaskFile } from "../skill/context.ts";
+import { type Download, filesOf, MAX_CONTENT_BYTES } from "../skill/files.ts";
 import { isTask, type Reply } from "./connection.ts";
 import { ClientError } from "./errors.ts";
 import { type Fetch, request } from "./http.ts";
@@ -18,8 +18,6 @@ export interface Result<Output> {
 
 /** Only `true` passes. A string says what is wrong. */
 type Judge<Context> = (context: Context) => boolean | string | Promise<boolean | string>;
-
-const MAX_FILE = 10 * MiB;
 
 const ENDINGS = {
   TASK_STATE_FAILED: ["task-failed", "The task failed"],
@@ -37,16 +35,16 @@ export function assertCompleted(task: Task): void {
 
 /**
  * Reads the output from a reply: its first data part, or else its text, as it stands or as JSON.
- * `fetchFile` gets a file that was given by URL, if its bytes are ever asked for.
+ * `download` gets a file that was given by URL, if its bytes are ever asked for.
  */
 export async function readResult(
   reply: Reply,
   schema: StandardSchemaV1 | undefined,
-  fetchFile: Fetch,
+  download: Download,
 ): Promise<Result<unknown>> {
   const groups = partsOf(reply);
   const parts = groups.flat();
-  const attachments = filesIn(parts, fetchFile);
+  const attachments = filesOf(parts, download);
   const data = parts.find((part) => "data" in part);
   // An agent that streams its text sends it as many parts of one artifact.
   const texts = groups.map((group) => group.flatMap((part) => ("text" in part ? part.text : [])));
@@ -83,15 +81,9 @@ export async function runChecks<Context>(
   if (problems.length > 0) throw refusal(problems);
 }
 
-export function filesIn(parts: readonly Part[], fetch: Fetch): TaskFile[] {
-  return parts.flatMap((part): TaskFile[] => {
-    const { filename = "", mediaType = "application/octet-stream" } = part;
-    if ("raw" in part) return [{ filename, mediaType, bytes: async () => fromBase64(part.raw) }];
-    if (!("url" in part)) return [];
-    const bytes = async (): Promise<Uint8Array> =>
-      (await request(fetch, part.url, {}, MAX_FILE)).bytes();
-    return [{ filename, mediaType, url: part.url, bytes }];
-  });
+/** Gets a file that was given by URL. */
+export function downloadWith(fetch: Fetch, signal: AbortSignal): Download {
+  return async (url) => (await request(fetch, url, { signal }, MAX_CONTENT_BYTES)).bytes();
 }
 
 function partsOf(reply: Reply): Part[][] {
@@ -109,7 +101,7 @@ function parseJson(text: string): unknown {
   }
 }
 
-function refusal(problems: Problem[]): ClientError {
+export function refusal(problems: Problem[]): ClientError {
   const details = problems.map(({ check, detail }) => `${check}: ${detail}`).join("; ");
   return new ClientError("result-refused", `The result was refused. ${details}`, { problems });
 }

@@ -1,0 +1,239 @@
+/** The registry of agents that this one may call, each with its pinned keys. */
+import { discover, type RemoteAgent } from "../client/discover.ts";
+import { ClientError, hasCode } from "../client/errors.ts";
+import {
+  type OAuthClient,
+  type PeerCredential,
+  peerFetch,
+  sealCredential,
+} from "../client/peer.ts";
+import { loadKeyring } from "../keys/keyring.ts";
+import { HOUR, SECOND } from "../lib/duration.ts";
+import { clip } from "../lib/errors.ts";
+import { log } from "../lib/log.ts";
+import { whyNotAllowed } from "../net/address.ts";
+import { ApiError, invalidField } from "../protocol/errors.ts";
+import type { Peer } from "../protocol/peer.ts";
+import {
+  countPeers,
+  insertPeer,
+  nextRefreshDue,
+  type PeerCard,
+  readPeer,
+  readPeers,
+  type StoredPeer,
+  takeDuePeer,
+  updatePeer,
+} from "../store/directory/peers.ts";
+import type { Job } from "./alarm.ts";
+import type { Directory } from "./context.ts";
+
+/** What a card must be signed by. With neither, any key on the card's own origin will do. */
+export interface CardTrust {
+  fingerprint?: string | readonly string[] | undefined;
+  allowUnsigned?: boolean | undefined;
+}
+
+export interface PeerChange extends Omit<PeerCredential, "oauth"> {
+  /** Without a `tokenUrl`, it is the card's. */
+  oauth?: (Omit<OAuthClient, "tokenUrl"> & { tokenUrl?: string | undefined }) | undefined;
+  tags?: string[] | undefined;
+}
+
+export interface NewPeer extends PeerChange, CardTrust {
+  id: string;
+  url: string;
+  /** Set by the caller, so that a repeat of this call is known for one. */
+  createdAt: number;
+}
+
+const MAX_PEERS = 200;
+const MAX_SKILLS = 50;
+const MAX_TAGS = 50;
+const REFRESH_INTERVAL = HOUR;
+
+export async function addPeer(directory: Directory, request: NewPeer): Promise<StoredPeer> {
+  const { storage } = directory;
+  const { id, url, createdAt } = request;
+  const repeated = (): StoredPeer | undefined => {
+    const existing = readPeer(storage, id);
+    if (existing?.createdAt === createdAt && existing.url === url) return existing;
+    if (existing)
+      throw new ApiError("CONFLICT", `There is already a peer "${id}". Change or remove it.`);
+    if (countPeers(storage) < MAX_PEERS) return undefined;
+    throw new ApiError("CONFLICT", `The registry is full at ${MAX_PEERS} peers. Remove one first.`);
+  };
+  const known = repeated();
+  if (known) return known;
+  const agent = await fetchCard(directory, url, request).catch(toRefusal);
+  const card = cardOf(agent);
+  const peer: StoredPeer = {
+    id,
+    url,
+    // Taken once: a peer that could add tags to its card could draw other work, and its data.
+    tags: request.tags ?? [...new Set(card.skills.flatMap(({ tags }) => tags))].slice(0, MAX_TAGS),
+    card,
+    ...(await credentialFor(directory, id, request, agent.tokenUrl)),
+    createdAt,
+    checkedAt: Date.now(),
+  };
+  const raced = repeated();
+  if (raced) return raced;
+  insertPeer(storage, peer, Date.now() + REFRESH_INTERVAL);
+  directory.arm();
+  return peer;
+}
+
+/** A new credential replaces the old one as a whole. */
+export async function changePeer(
+  directory: Directory,
+  id: string,
+  change: PeerChange,
+): Promise<StoredPeer> {
+  const before = requirePeer(directory, id);
+  const { token, oauth, headers, tags } = change;
+  const agent =
+    oauth && !oauth.tokenUrl
+      ? await fetchCard(directory, before.url, trustIn(before)).catch(toRefusal)
+      : undefined;
+  const credential =
+    (token || oauth || headers) && (await credentialFor(directory, id, change, agent?.tokenUrl));
+  return revise(directory, before, { ...credential, ...(tags && { tags }) });
+}
+
+/** Pins the key that an operator names, if that key has signed the card that is served now. */
+export async function acceptPeer(
+  directory: Directory,
+  id: string,
+  trust: CardTrust,
+): Promise<StoredPeer> {
+  const before = requirePeer(directory, id);
+  return revise(
+    directory,
+    before,
+    trusted(await fetchCard(directory, before.url, trust).catch(toRefusal)),
+  );
+}
+
+/** A peer that cannot be reached keeps its card. One whose card no pinned key has signed is stopped. */
+export async function refreshPeer(directory: Directory, id: string): Promise<StoredPeer> {
+  const before = requirePeer(directory, id);
+  let change: Partial<StoredPeer>;
+  try {
+    change = trusted(await fetchCard(directory, before.url, trustIn(before)));
+  } catch (error) {
+    if (!(error instanceof ClientError)) throw error;
+    change = { lastError: error.message };
+    if (hasCode(error, "card-untrusted")) {
+      const unpinned = await fetchCard(directory, before.url, {}).catch(() => undefined);
+      change.offered = unpinned?.fingerprints ?? [];
+      if (!before.offered) log("peer.stopped", { peer: id });
+    }
+  }
+  // An operator may have accepted another key meanwhile, and this verdict is about the old ones.
+  const now = requirePeer(directory, id);
+  const samePins = String(now.card.fingerprints) === String(before.card.fingerprints);
+  return samePins ? revise(directory, before, change) : now;
+}
+
+/** The peers that may be given work. */
+export function catalogue({ storage }: Directory, tag: string | undefined): Peer[] {
+  return readPeers(storage)
+    .filter(({ offered, tags }) => !offered && (tag === undefined || tags.includes(tag)))
+    .map(({ id, tags, card: { name, description, skills } }) => ({
+      id,
+      tags,
+      name,
+      description,
+      skills,
+    }));
+}
+
+export function requirePeer({ storage }: Directory, id: string): StoredPeer {
+  const peer = readPeer(storage, id);
+  if (!peer) throw new ApiError("NOT_FOUND", `There is no peer "${id}".`);
+  return peer;
+}
+
+export function refreshJob(directory: Directory): Job {
+  const { storage } = directory;
+  let notBefore = 0;
+  return {
+    name: "refreshing a peer's card",
+    nextDue() {
+      const due = nextRefreshDue(storage);
+      return due === undefined ? undefined : Math.max(due, notBefore);
+    },
+    async run(now) {
+      // Spaced out, since the directory may have only six calls waiting.
+      notBefore = now + 10 * SECOND;
+      const id = takeDuePeer(storage, now, now + REFRESH_INTERVAL);
+      if (id) await refreshPeer(directory, id);
+    },
+  };
+}
+
+async function fetchCard(
+  { settings }: Directory,
+  url: string,
+  trust: CardTrust,
+): Promise<RemoteAgent> {
+  const { fingerprint, allowUnsigned } = trust;
+  const agent = await discover(url, { fingerprint, allowUnsigned, fetch: peerFetch(settings.dev) });
+  const why = whyNotAllowed(agent.endpoint.url, settings);
+  if (why)
+    throw new ClientError("refused", `Its card names an endpoint that is not allowed: ${why}.`);
+  return agent;
+}
+
+function trustIn({ card: { fingerprints } }: StoredPeer): CardTrust {
+  return { fingerprint: fingerprints, allowUnsigned: fingerprints.length === 0 };
+}
+
+function trusted(agent: RemoteAgent): Partial<StoredPeer> {
+  return { card: cardOf(agent), checkedAt: Date.now(), lastError: undefined, offered: undefined };
+}
+
+/** Writes a change over the peer as it is now, which an `await` may have let somebody else alter. */
+function revise(directory: Directory, before: StoredPeer, change: Partial<StoredPeer>): StoredPeer {
+  const now = requirePeer(directory, before.id);
+  if (now.createdAt !== before.createdAt) {
+    throw new ApiError("CONFLICT", `The peer "${before.id}" was replaced meanwhile. Try again.`);
+  }
+  const peer = { ...now, ...change };
+  updatePeer(directory.storage, peer);
+  return peer;
+}
+
+/** Bounded, since the catalogue goes into records and prompts. */
+function cardOf(agent: RemoteAgent): PeerCard {
+  const { endpoint, streaming, signsReceipts, fingerprints, jwks } = agent;
+  const skills = agent.skills.slice(0, MAX_SKILLS).map(({ id, description, tags }) => ({
+    id: clip(id, 256),
+    description: clip(description, 300),
+    tags: tags.slice(0, 10).map((tag) => clip(tag, 64)),
+  }));
+  const about = { name: clip(agent.name, 100), description: clip(agent.description, 300), skills };
+  return { ...about, endpoint, streaming, signsReceipts, fingerprints, jwks };
+}
+
+async function credentialFor(
+  { settings }: Directory,
+  id: string,
+  { token, oauth, headers }: PeerChange,
+  cardTokenUrl: string | undefined,
+): Promise<Pick<StoredPeer, "sealed" | "authentication">> {
+  const tokenUrl = oauth?.tokenUrl ?? cardTokenUrl ?? "";
+  const why = tokenUrl ? whyNotAllowed(tokenUrl, settings) : "required, since the card names none";
+  if (oauth && why) throw invalidField("oauth.tokenUrl", why);
+  const credential = { token, oauth: oauth && { ...oauth, tokenUrl }, headers };
+  return {
+    sealed: await sealCredential(await loadKeyring(settings.keys), id, credential),
+    authentication:
+      (["token", "oauth", "headers"] as const).find((kind) => credential[kind]) ?? "none",
+  };
+}
+
+function toRefusal(error: unknown): never {
+  throw error instanceof ClientError ? invalidField("url", error.message) : error;
+}

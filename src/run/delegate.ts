@@ -1,0 +1,108 @@
+/**
+ * `delegate`: a handoff that survives restarts. Each message is recorded before it is sent, under
+ * an id that never changes, so sending it again finds the same remote task.
+ */
+import type { Reply } from "../client/connection.ts";
+import { ClientError, type ClientErrorCode } from "../client/errors.ts";
+import { answerMessage, questionOf } from "../client/message.ts";
+import { readResult } from "../client/result.ts";
+import { summarizeError } from "../lib/errors.ts";
+import type { Receipt } from "../protocol/receipt.ts";
+import type { Message, Task } from "../protocol/types.ts";
+import type { Delegate, Delegated, DelegateOptions } from "../skill/delegation.ts";
+import { Ledger, type Line } from "./delegation/ledger.ts";
+import { prepare, whyNotOptions } from "./delegation/prepare.ts";
+import type { Exchange } from "./delegation/visit.ts";
+import { type Delegation, fail, watch } from "./delegation/watch.ts";
+import { never } from "./pass.ts";
+import { type Call, type Claim, claim, mayWait, type Replay, withinLimit } from "./replay.ts";
+
+export function delegateIn(replay: Replay, attempt: number | undefined): Delegate {
+  const method = async (
+    name: string,
+    options: DelegateOptions & { details?: boolean },
+  ): Promise<unknown> => {
+    const delegated = await delegate(replay, { method: "delegate", name, attempt }, options);
+    return options.details ? delegated : delegated.output;
+  };
+  // One function serves both overloads, and the schema vouches for the output's type.
+  return method as Delegate;
+}
+
+async function delegate(replay: Replay, call: Call, options: DelegateOptions): Promise<Delegated> {
+  const { journal, pass } = replay;
+  const claimed = claim(replay, call, ["delegation"]);
+  if (!claimed || !mayWait(replay, claimed)) return never();
+  const why = whyNotOptions(options);
+  if (why) return pass.misuse(`${claimed.label}, ${why}.`);
+  if (!claimed.found && !withinLimit(replay, "delegations")) return never();
+
+  const ledger = new Ledger(replay, claimed);
+  const delegation = { replay, ledger, options };
+  const opening = ledger.next() ?? (await open(delegation, claimed));
+  if (opening.entry.stage !== "sent") return conclude(delegation, opening);
+  const { peer = "", deadline } = opening.entry;
+  const first = await journal.read<Message>(opening);
+  const exchange: Exchange = { peer, deadline, first, answers: [] };
+
+  for (let questions = 0; ; ) {
+    const line = ledger.next() ?? (await watch(delegation, exchange));
+    if (line.entry.stage !== "asked") return conclude(delegation, line);
+    const { refused } = line.entry;
+    if (refused) exchange.answers.pop();
+    const task = await journal.read<Task>(line);
+    exchange.handled = task;
+    await journal.turn(line);
+
+    // The callbacks run in every pass, as the rest of `run` does, since they may hold steps.
+    if (task.status.state === "TASK_STATE_AUTH_REQUIRED") {
+      await options.onAuthorization?.({ taskId: task.id, text: questionOf(task, 0).text });
+      continue;
+    }
+    const answer = await options.onQuestion?.(questionOf(task, ++questions, refused));
+    const compose = (): Message => answerMessage(task, answer, `${first.messageId}-${questions}`);
+    const answered = ledger.next() ?? (await noteAnswer(delegation, claimed, compose));
+    exchange.answers.push(await journal.read<Message>(answered));
+  }
+}
+
+async function open(delegation: Delegation, { key, label }: Claim): Promise<Line> {
+  const { replay, ledger, options } = delegation;
+  try {
+    const { peer, message, deadline } = await prepare(replay, key, options);
+    ledger.peer = peer;
+    return ledger.add({ stage: "sent", deadline }, message);
+  } catch (error) {
+    if (error instanceof ClientError) return fail(delegation, error);
+    return replay.pass.misuse(`${label}: ${summarizeError(error).message}`);
+  }
+}
+
+function noteAnswer(
+  { replay, ledger }: Delegation,
+  { label }: Claim,
+  compose: () => Message,
+): Promise<Line> {
+  try {
+    return ledger.add({ stage: "answered" }, compose());
+  } catch (error) {
+    return replay.pass.misuse(`${label}, onQuestion: ${summarizeError(error).message}`);
+  }
+}
+
+/** The first pass reads the outcome back from the record, and so gets just what a replay would. */
+async function conclude({ replay, options }: Delegation, line: Line): Promise<Delegated> {
+  const { journal, host, pass } = replay;
+  const { entry } = line;
+  if (entry.stage === "failed") {
+    await journal.turn(line);
+    // It was recorded from a ClientError.
+    throw new ClientError(entry.code as ClientErrorCode, entry.message, entry);
+  }
+  const { reply, receipt } = await journal.read<{ reply: Reply; receipt?: Receipt }>(line);
+  const download = (url: string): Promise<Uint8Array> =>
+    pass.busy(() => host.download(url, pass.signal));
+  const result = await pass.busy(() => readResult(reply, options.output, download));
+  await journal.turn(line);
+  return { ...result, peer: entry.peer ?? "", ...(receipt && { receipt }) };
+}

@@ -1,0 +1,82 @@
+/** Judging what a peer returned. */
+import { isTask, type Reply } from "../../client/connection.ts";
+import { hasCode } from "../../client/errors.ts";
+import { briefText, notesOn } from "../../client/message.ts";
+import { receiptOf } from "../../client/receipt.ts";
+import { assertCompleted, readResult, refusal } from "../../client/result.ts";
+import { runCheck } from "../../gate/check.ts";
+import { deepFreeze, isObject } from "../../lib/json.ts";
+import type { Receipt } from "../../protocol/receipt.ts";
+import type { Part } from "../../protocol/types.ts";
+import type { DelegateOptions } from "../../skill/delegation.ts";
+import { filesOf } from "../../skill/files.ts";
+import type { PeerLine } from "../peers.ts";
+import type { Replay } from "../replay.ts";
+import type { Exchange } from "./visit.ts";
+
+/** Throws unless the reply is a result that passes its receipt, the schema and the checks. */
+export async function judge(
+  replay: Replay,
+  line: PeerLine,
+  reply: Reply,
+  sent: Exchange,
+  options: DelegateOptions,
+): Promise<Receipt | undefined> {
+  const { job, host, pass } = replay;
+  if (isTask(reply)) assertCompleted(reply);
+  const receipt = await verifiedReceipt(replay, line, reply, sent);
+
+  const download = (url: string): Promise<Uint8Array> => host.download(url, pass.signal);
+  const { output, attachments } = await readResult(
+    structuredClone(reply),
+    options.output,
+    download,
+  );
+  const context = {
+    input: options.input,
+    text: options.brief ? briefText(options.brief) : "",
+    files: filesOf(sent.first.parts, download),
+    answers: Object.fromEntries(
+      sent.answers.map(({ parts: [part] }, index) => [index + 1, contentOf(part)]),
+    ),
+    output: deepFreeze(output),
+    attachments,
+    partner: job.partner,
+    env: job.env,
+    signal: pass.signal,
+  };
+  const findings = await Promise.all(
+    Object.entries(options.checks ?? {}).map(([name, check]) => runCheck(name, check, context)),
+  );
+  const problems = findings
+    .filter(({ passed }) => !passed)
+    .map(({ check, detail = "" }) => ({ check, detail }));
+  if (problems.length > 0) throw refusal(problems);
+  return receipt;
+}
+
+async function verifiedReceipt(
+  { host, job }: Replay,
+  { card }: PeerLine,
+  reply: Reply,
+  { peer, first, answers }: Exchange,
+): Promise<Receipt | undefined> {
+  const { accept } = notesOn(first);
+  const expected = {
+    input: first.parts,
+    answers: answers.map(({ parts }) => parts),
+    accept: isObject(accept) ? accept : undefined,
+  };
+  try {
+    return await receiptOf(reply, card, expected);
+  } catch (error) {
+    if (!hasCode(error, "receipt-invalid")) throw error;
+    // The peer may have changed to a new key since its card was last read.
+    const fresh = await host.registry.open(peer, { traceparent: job.traceparent, refresh: true });
+    return receiptOf(reply, fresh.card, expected);
+  }
+}
+
+function contentOf(part: Part | undefined): unknown {
+  return part && ("data" in part ? part.data : "text" in part && part.text);
+}

@@ -1,0 +1,122 @@
+/** One look at a remote task: it delivers what is still to be sent, and does not stay long. */
+import { isTask, type Reply } from "../../client/connection.ts";
+import { ClientError } from "../../client/errors.ts";
+import { within } from "../../client/http.ts";
+import { interruptionOf } from "../../client/message.ts";
+import { MINUTE, SECOND } from "../../lib/duration.ts";
+import { isInterrupted, isTerminal, type Message, type Task } from "../../protocol/types.ts";
+import type { PeerLine } from "../peers.ts";
+import type { Replay } from "../replay.ts";
+import type { Ledger } from "./ledger.ts";
+
+/** Where the conversation with the peer stands. */
+export interface Exchange {
+  peer: string;
+  deadline: number;
+  first: Message;
+  /** Those that the peer has not refused. */
+  answers: Message[];
+  /** The remote task, at the last interruption that was dealt with. */
+  handled?: Task;
+}
+
+/** How long a pass stays on a peer's stream, so that a quick result needs no second visit. */
+const LINGER = 10 * SECOND;
+
+/** Long, since a peer may do all the work before it answers, though it is asked not to. */
+const SEND_TIMEOUT = 5 * MINUTE;
+
+/** Gives a direct message, a finished task or a new interruption, or nothing if there is none yet. */
+export async function visit(
+  replay: Replay,
+  ledger: Ledger,
+  line: PeerLine,
+  exchange: Exchange,
+): Promise<Reply | undefined> {
+  const { remoteTaskId } = ledger;
+  if (remoteTaskId) {
+    const task = await line.connection.get(remoteTaskId, replay.pass.signal);
+    const isNews = needsUs(task, exchange);
+    if (!ledger.hasUnsent) return isNews ? task : undefined;
+    // If the question is gone, the answer arrived before a crash, or is no longer wanted.
+    if (isNews || !isInterrupted(task.status.state)) {
+      await ledger.add({ stage: "accepted" });
+      return isNews ? task : undefined;
+    }
+  }
+  return deliver(replay, ledger, line, exchange);
+}
+
+function needsUs(reply: Reply, { handled }: Exchange): boolean {
+  if (!isTask(reply) || isTerminal(reply.status.state)) return true;
+  return (
+    isInterrupted(reply.status.state) &&
+    (!handled || interruptionOf(reply) !== interruptionOf(handled))
+  );
+}
+
+async function deliver(
+  replay: Replay,
+  ledger: Ledger,
+  line: PeerLine,
+  exchange: Exchange,
+): Promise<Reply | undefined> {
+  const { host, pass } = replay;
+  const patience = Math.min(
+    SEND_TIMEOUT,
+    pass.millisecondsLeft / 2,
+    exchange.deadline - host.now(),
+  );
+  // Until the peer has named its task the call outlives a cancel, or that task could not be stopped.
+  const leave = new AbortController();
+  const stop = (): void => leave.abort();
+  let timer: ReturnType<typeof setTimeout> | undefined;
+  try {
+    return await within(patience, leave.signal, async (signal) => {
+      for await (const reply of replies(line, exchange, signal)) {
+        if (isTask(reply) && timer === undefined) {
+          timer = setTimeout(stop, LINGER);
+          pass.signal.addEventListener("abort", stop);
+          await noteAccepted(replay, ledger, exchange.peer, reply.id);
+        }
+        if (needsUs(reply, exchange)) return reply;
+      }
+      if (timer !== undefined) return undefined;
+      throw new ClientError("unreachable", "The peer closed its stream without a reply.");
+    });
+  } catch (error) {
+    // Once the task is known, a stream that ends badly only means that we look again later.
+    if (timer === undefined) throw error;
+    return undefined;
+  } finally {
+    clearTimeout(timer);
+    pass.signal.removeEventListener("abort", stop);
+  }
+}
+
+async function* replies(
+  { connection }: PeerLine,
+  { first, answers, handled }: Exchange,
+  signal: AbortSignal,
+): AsyncGenerator<Reply> {
+  const message = answers.at(-1) ?? first;
+  const configuration = { historyLength: 0, returnImmediately: !connection.stream };
+  if (connection.stream) yield* connection.stream({ message, configuration }, signal, handled);
+  else yield await connection.send({ message, configuration }, signal);
+}
+
+/** Once this is recorded, the end of our task cancels the remote one. Until then, this does. */
+async function noteAccepted(
+  { host, pass }: Replay,
+  ledger: Ledger,
+  peer: string,
+  remoteTaskId: string,
+): Promise<void> {
+  const abandon = (): void => void host.registry.abandon({ peer, remoteTaskId }).catch(() => {});
+  if (pass.signal.aborted) abandon();
+  pass.signal.throwIfAborted();
+  pass.signal.addEventListener("abort", abandon);
+  ledger.remoteTaskId ??= remoteTaskId;
+  await ledger.add({ stage: "accepted" });
+  pass.signal.removeEventListener("abort", abandon);
+}

@@ -1,0 +1,54 @@
+/** What a delegation leaves in its task's record. All its entries have one key. */
+import type { Journaled, Named } from "./entries.ts";
+
+export type DelegationStage =
+  /** Written before anything is sent. Value: the first message. */
+  | { stage: "sent"; deadline: number }
+  /** The peer has taken the last message. */
+  | { stage: "accepted" }
+  /** The peer could not be called. It is noted once, and tried until the deadline. */
+  | { stage: "delayed"; reason: string }
+  /** Value: the remote task, at a question or an authorisation. `refused` is about the last answer. */
+  | { stage: "asked"; refused?: string }
+  /** Written before it is sent. Value: the message. */
+  | { stage: "answered" }
+  /** Value: `{ reply, receipt? }`. It passed the caller's schema and checks. */
+  | { stage: "returned" }
+  /** Value: `{ reply }`, with what the peer last sent, if anything. */
+  | {
+      stage: "failed";
+      code: string;
+      message: string;
+      problems: { check: string; detail: string }[];
+    };
+
+export type DelegationEntry = {
+  kind: "delegation";
+  /** Absent only if there was no peer to choose. */
+  peer?: string;
+  remoteTaskId?: string;
+} & Named &
+  DelegationStage;
+
+/** Value: the catalogue that `task.peers` gave. */
+export interface PeersEntry {
+  kind: "peers";
+  tag?: string;
+}
+
+/** A task at a peer that nobody waits for any more. */
+export interface Abandoned {
+  peer: string;
+  remoteTaskId: string;
+}
+
+/** The remote tasks that are left open if a task ends with this journal. */
+export function openDelegations(journal: readonly Pick<Journaled, "key" | "entry">[]): Abandoned[] {
+  const latest = new Map(journal.map(({ key, entry }) => [key, entry]));
+  return [...latest.values()].flatMap((entry) => {
+    if (entry.kind !== "delegation" || entry.stage === "returned" || entry.stage === "failed")
+      return [];
+    const { peer, remoteTaskId } = entry;
+    return peer && remoteTaskId ? [{ peer, remoteTaskId }] : [];
+  });
+}
