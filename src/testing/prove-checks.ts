@@ -1,0 +1,155 @@
+import { type Case, examine } from "../gate/gate.ts";
+import { summarizeError } from "../lib/errors.ts";
+import { isObject } from "../lib/json.ts";
+import type { Problem } from "../skill/context.ts";
+import { defineSkill, GATE_CHECKS } from "../skill/define.ts";
+import { toFilePart } from "../skill/files.ts";
+import { readRequest } from "../skill/request.ts";
+import type { AnySkill, Check, Sample, SkillDefinition } from "../skill/types.ts";
+import type { Candidate } from "../store/entries.ts";
+import { damage } from "./damage.ts";
+import { describeProblems, problemsIn } from "./report.ts";
+import { download, messageOf, type Surroundings, surroundings, toJson } from "./request.ts";
+
+/** Damage to a good sample that the gate would have released. */
+export interface Missed {
+  sample: string;
+  field: string;
+  damage: string;
+  output: unknown;
+}
+
+export interface Proof {
+  /** How many damaged results were tried. */
+  tried: number;
+  missed: Missed[];
+}
+
+export interface ProofOptions extends Surroundings {
+  /** Leaves it to the caller to show what was missed. */
+  quiet?: boolean;
+}
+
+/**
+ * Puts a skill's `samples` through the gate. It throws if a good one is refused, a bad one
+ * passes, or a check is tripped by no bad one. Then it damages the good ones, and prints and
+ * returns the damage that gets through.
+ *
+ * @example
+ * test("the checks can fail", () => proveChecks(translate));
+ */
+export async function proveChecks(declared: AnySkill, options: ProofOptions = {}): Promise<Proof> {
+  const skill = defineSkill("under-test", declared);
+  const { good = [], bad = [] } = skill.samples ?? {};
+  const faults = good.length > 0 ? [] : ["There is no good sample. Add one to samples.good."];
+  const trials = await Promise.all(
+    good.map((sample, index) => trialOf(skill, sample, `good[${index}]`, options)),
+  );
+
+  for (const { label, candidate, judge } of trials) {
+    const { problems } = await judge(candidate);
+    if (problems.length > 0) faults.push(`${label} is refused by ${describeProblems(problems)}`);
+  }
+
+  const unproven = new Set(Object.keys(skill.checks));
+  for (const [index, sample] of bad.entries()) {
+    const { label, candidate, judge } = await trialOf(skill, sample, `bad[${index}]`, options);
+    const { problems, threw } = await judge(candidate);
+    // A check that falls over has not shown that it can tell bad from good.
+    const tripped = problems.map(({ check }) => check).filter((check) => !threw.has(check));
+    for (const check of tripped) unproven.delete(check);
+    const { fails } = sample;
+    if (
+      fails !== undefined &&
+      fails !== GATE_CHECKS.schema &&
+      !Object.hasOwn(skill.checks, fails)
+    ) {
+      faults.push(`${label} names "${fails}", which is not one of the skill's checks.`);
+    } else if (problems.length === 0) {
+      faults.push(`${label} passes every check.`);
+    } else if (fails === undefined ? tripped.length === 0 : !tripped.includes(fails)) {
+      const fault = fails === undefined ? "trips no check" : `does not trip "${fails}"`;
+      faults.push(`${label} ${fault}. It is refused by ${describeProblems(problems)}`);
+    }
+  }
+  for (const check of unproven) {
+    faults.push(`No bad sample trips "${check}". Add one to samples.bad that it must refuse.`);
+  }
+  if (faults.length > 0) throw new Error(listed("The samples do not prove the checks:", faults));
+
+  const proof = await tryDamage(trials);
+  if (proof.missed.length > 0 && !options.quiet) {
+    const lines = proof.missed.map((miss) => `${miss.sample}, ${miss.field}: ${miss.damage}`);
+    const heading = `The gate lets ${lines.length} of ${proof.tried} damaged results through:`;
+    console.warn(listed(heading, lines));
+  }
+  return proof;
+}
+
+function listed(heading: string, lines: string[]): string {
+  return [heading, ...lines].join("\n  - ");
+}
+
+/** A sample's request, against which its own result or another can be judged. */
+interface Trial {
+  label: string;
+  sample: Sample;
+  candidate: Candidate;
+  judge(candidate: Candidate): Promise<{ problems: Problem[]; threw: Set<string> }>;
+}
+
+async function trialOf(
+  skill: SkillDefinition,
+  sample: Sample,
+  place: string,
+  options: Surroundings,
+): Promise<Trial> {
+  const label = `samples.${place}${sample.name ? ` (${sample.name})` : ""}`;
+  const message = messageOf(sample, `${label}.input`);
+  await readRequest(skill, message).catch((error: unknown) => {
+    throw new Error(
+      `${label} is a request that would be refused. ${summarizeError(error).message}`,
+    );
+  });
+  const answers = toJson(sample.answers ?? {}, `${label}.answers`);
+  const candidate = {
+    output: sample.output === undefined ? undefined : toJson(sample.output, `${label}.output`),
+    attachments: (sample.attachments ?? []).map(toFilePart),
+    answers: isObject(answers) ? answers : {},
+  };
+  const around = surroundings({ ...options, env: { ...options.env, ...sample.env } });
+  const { signal } = new AbortController();
+
+  const judge: Trial["judge"] = async (draft) => {
+    const threw = new Set<string>();
+    const checks = Object.entries(skill.checks).map(([name, check]): [string, Check] => [
+      name,
+      async (context) => {
+        try {
+          return await check(context);
+        } catch (error) {
+          threw.add(name);
+          return `The check threw: ${summarizeError(error).message}`;
+        }
+      },
+    ]);
+    const watched = { ...skill, checks: Object.fromEntries(checks), approval: undefined };
+    const subject: Case = { ...around, skill: watched, message, download, signal };
+    return { problems: problemsIn((await examine(subject, draft)).findings), threw };
+  };
+  return { label, sample, candidate, judge };
+}
+
+async function tryDamage(trials: Trial[]): Promise<Proof> {
+  const proof: Proof = { tried: 0, missed: [] };
+  for (const { label, sample, candidate: good, judge } of trials) {
+    const request = sample.input ?? sample.text;
+    const input = request === undefined ? undefined : toJson(request, "input");
+    for (const { candidate, ...what } of damage(good, input)) {
+      proof.tried++;
+      if ((await judge(candidate)).problems.length > 0) continue;
+      proof.missed.push({ sample: label, ...what, output: candidate.output });
+    }
+  }
+  return proof;
+}

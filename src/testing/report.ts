@@ -1,0 +1,110 @@
+/** What a test gets to see of a task: far more than a partner would. */
+import { fromBase64 } from "../lib/bytes.ts";
+import type { Part } from "../protocol/types.ts";
+import type { Outcome } from "../run/host.ts";
+import type { Attachment, Problem, Spend } from "../skill/context.ts";
+import { isFilePart, mediaTypeOf } from "../skill/files.ts";
+import type { Candidate, Failure, Finding, Question, Wait } from "../store/entries.ts";
+import type { MemoryHost } from "./memory-host.ts";
+
+export interface Run<Output = unknown> {
+  /** `"waiting"` means that the skill asked for something that the script does not give. */
+  state: "completed" | "failed" | "rejected" | "held" | "waiting";
+  /** Why it is not completed. */
+  reason?: string;
+  /** The released result. Only a completed task has one. */
+  output?: Output;
+  attachments: Attachment[];
+  /** Every candidate, in order. One that passed has no problems. */
+  attempts: { output: unknown; problems: Problem[] }[];
+  questions: (Question & { name: string })[];
+  progress: string[];
+  /** The names of the steps that succeeded, in order. */
+  steps: string[];
+  spend: Spend;
+}
+
+export type Ending = Exclude<Outcome, { kind: "retry" | "stopped" }>;
+
+export function report(ending: Ending, host: MemoryHost, attempt: number): Run {
+  const attempts: Run["attempts"] = [];
+  const questions: Run["questions"] = [];
+  const steps: string[] = [];
+  const spend = new Map<string, number>();
+  for (const { seq, entry } of host.entries) {
+    if (entry.kind === "candidate") {
+      const { output } = host.stored<Candidate>(seq);
+      attempts[entry.attempt - 1] = { output, problems: problemsIn(entry.findings) };
+    }
+    if (entry.kind === "question")
+      questions.push({ name: entry.name, ...host.stored<Question>(seq) });
+    if (entry.kind === "step") steps.push(entry.name);
+    for (const [unit, amount] of Object.entries(("spend" in entry && entry.spend) || {})) {
+      spend.set(unit, (spend.get(unit) ?? 0) + amount);
+    }
+  }
+  const history = {
+    attempts,
+    questions,
+    progress: host.said,
+    steps,
+    spend: Object.fromEntries(spend),
+  };
+  if (ending.kind !== "verified")
+    return { ...explain(ending, attempts), attachments: [], ...history };
+  const { output, attachments } = ending.result.candidate;
+  attempts[attempt - 1] = { output, problems: [] };
+  return { state: "completed", output, attachments: attachmentsOf(attachments), ...history };
+}
+
+export function problemsIn(findings: readonly Finding[]): Problem[] {
+  return findings
+    .filter(({ passed }) => !passed)
+    .map(({ check, detail = "" }) => ({ check, detail }));
+}
+
+export function describeProblems(problems: readonly Problem[]): string {
+  return problems.map(({ check, detail }) => `"${check}": ${detail}`).join(" ");
+}
+
+function explain(
+  ending: Exclude<Ending, { kind: "verified" }>,
+  attempts: Run["attempts"],
+): Pick<Run, "state" | "reason"> {
+  const refusal = `Refused by ${describeProblems(attempts.at(-1)?.problems ?? [])}`;
+  switch (ending.kind) {
+    case "rejected":
+      return { state: "rejected", reason: ending.text };
+    case "failed":
+      return { state: "failed", reason: describeFailure(ending.failure) ?? refusal };
+    case "waiting":
+      return ending.waits.some(({ kind }) => kind === "held")
+        ? { state: "held", reason: refusal }
+        : { state: "waiting", reason: `Waiting for ${ending.waits.map(describeWait).join(", ")}.` };
+  }
+}
+
+function describeFailure(failure: Failure): string | undefined {
+  switch (failure.kind) {
+    case "checks":
+      return undefined;
+    case "error":
+      return `${failure.error.name}: ${failure.error.message}`;
+    case "limit":
+      return `Over limits.${failure.limit}${failure.detail ? `: ${failure.detail}` : ""}.`;
+    default:
+      return failure.kind;
+  }
+}
+
+function describeWait(wait: Wait): string {
+  return "name" in wait && wait.name ? `the ${wait.kind} "${wait.name}"` : "a review of the result";
+}
+
+function attachmentsOf(parts: readonly Part[]): Attachment[] {
+  return parts.filter(isFilePart).map((part) => ({
+    filename: part.filename ?? "",
+    mediaType: mediaTypeOf(part),
+    ...("raw" in part ? { bytes: fromBase64(part.raw) } : { url: part.url }),
+  }));
+}

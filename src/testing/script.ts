@@ -1,0 +1,119 @@
+/** Plays the partner and the operators. */
+import { encode, type Json, type JsonObject } from "../lib/json.ts";
+import { describeFaults, validateJson } from "../lib/schema.ts";
+import { digestParts } from "../protocol/parts.ts";
+import { ownKey } from "../run/journal.ts";
+import type { Approval, EarlierTask, Prompt } from "../skill/context.ts";
+import { readAnswer } from "../skill/request.ts";
+import type { Candidate, Question, Wait } from "../store/entries.ts";
+import type { MemoryHost } from "./memory-host.ts";
+import { type Content, messageOf, type Surroundings } from "./request.ts";
+
+type Decision = boolean | Approval;
+
+/** Replies by name, or a function that makes them. `undefined` leaves the task waiting. */
+type Replies<Asked, Reply> =
+  | Record<string, Reply | undefined>
+  | ((asked: Asked & { name: string }) => Reply | undefined | Promise<Reply | undefined>);
+
+/** The request, and what everyone else does when the skill turns to them. */
+export interface Script<Input = unknown, Output = unknown> extends Content<Input>, Surroundings {
+  /** The partner's answers to `ask`. */
+  answers?: Replies<Question, Json>;
+  /** The operators' decisions on `requestApproval`. */
+  approvals?: Replies<Prompt, Decision>;
+  /** The names that `task.authorize` is granted. */
+  authorizations?: readonly string[];
+  /** The operators' decision on a result, for a skill with `approval`. */
+  review?: Decision | ((candidate: { output: Output; attempt: number }) => Decision | undefined);
+  /** The caller's acceptance condition. */
+  accept?: JsonObject;
+  /** What `task.earlier()` returns. */
+  earlier?: EarlierTask[];
+  /** `false` lets `run` go on after a step. By default it starts again there, as after a crash. */
+  replay?: boolean;
+}
+
+const OPERATOR = "test";
+
+/** Settles a wait if the script has something to say to it. */
+export async function settle<Output>(
+  wait: Wait,
+  script: Script<unknown, Output>,
+  host: MemoryHost,
+  attempt: number,
+): Promise<boolean> {
+  switch (wait.kind) {
+    case "question":
+      return answer(wait, script.answers, host);
+    case "authorization": {
+      const { key, name } = wait;
+      if (!script.authorizations?.includes(name)) return false;
+      await host.append(key, { kind: "authorized", name, operator: OPERATOR });
+      return true;
+    }
+    case "approval": {
+      const { key, name, seq, digest, approvers } = wait;
+      const decision =
+        name === undefined
+          ? review(script, host, attempt)
+          : await replyTo({ ...host.stored<Prompt>(seq), name }, script.approvals);
+      if (decision === undefined) return false;
+      const verdict = typeof decision === "boolean" ? { approved: decision } : decision;
+      const approvals = verdict.approved ? approvers : 0;
+      await host.append(key, { ...verdict, kind: "decision", digest, approvals });
+      return true;
+    }
+    default:
+      return false;
+  }
+}
+
+function replyTo<Asked, Reply>(
+  asked: Asked & { name: string },
+  replies: Replies<Asked, Reply> = {},
+): Reply | undefined | Promise<Reply | undefined> {
+  if (typeof replies === "function") return replies(asked);
+  return Object.hasOwn(replies, asked.name) ? replies[asked.name] : undefined;
+}
+
+function review<Output>(
+  { review: decide }: Script<unknown, Output>,
+  host: MemoryHost,
+  attempt: number,
+): Decision | undefined {
+  if (typeof decide !== "function") return decide;
+  const judged = host.entries.findLast(({ key }) => key === ownKey(attempt, "candidate"));
+  // It has passed the skill's output schema.
+  return judged && decide({ output: host.stored<Candidate>(judged.seq).output as Output, attempt });
+}
+
+async function answer(
+  { key, seq, name }: Extract<Wait, { kind: "question" }>,
+  answers: Script["answers"],
+  host: MemoryHost,
+): Promise<boolean> {
+  const refuse = (why: string): never => {
+    throw new Error(`The script's answer to "${name}" would be refused. ${why}`);
+  };
+  const asked = host.entries.find((found) => found.seq === seq)?.entry;
+  if (asked?.kind === "question" && asked.refused) refuse(asked.refused);
+
+  const question = host.stored<Question>(seq);
+  const given = await replyTo({ ...question, name }, answers);
+  if (given === undefined) return false;
+  const message = messageOf({ input: given }, "answer");
+  const { content } = readAnswer(message, question.schema);
+  const faults = question.schema ? validateJson(question.schema, content, "answer") : [];
+  if (faults.length > 0) refuse(describeFaults(faults));
+
+  const sender = {
+    messageKey: message.messageId,
+    digest: await digestParts(message.parts),
+    via: "test",
+    credentialId: "test",
+    protocol: "1.0",
+  } as const;
+  await host.append(key, { kind: "answer", name, ...sender }, encode(message));
+  return true;
+}
