@@ -3,6 +3,7 @@ import { keepsTerms, noNewLinks, noSecrets, sameHtml, sameNumbers } from "waybil
 import * as z from "zod";
 import { fromMemory } from "./memory.ts";
 import { fromModel } from "./model.ts";
+import requests from "./requests.json" with { type: "json" };
 import samples from "./samples.json" with { type: "json" };
 
 const Words = z.string().regex(/\S/, "expected some text").max(50_000);
@@ -11,6 +12,7 @@ const Copy = z.object({ title: Words, description: Words });
 export const translate = skill({
   description: "Turns a Dutch product listing into a German one, with its HTML and codes intact.",
   tags: ["translation", "nl", "de"],
+  examples: [JSON.stringify(requests.good)],
   input: Copy.extend({
     codes: z.array(z.string().min(1)).max(500),
     terminology: z.record(z.string(), z.string()).optional(),
