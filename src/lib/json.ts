@@ -79,3 +79,13 @@ function isPlainObject(value: unknown): value is Record<string, unknown> {
   // Not compared with `Object.prototype`, which differs between realms.
   return prototype === null || Object.getPrototypeOf(prototype) === null;
 }
+
+/** A deep copy that shares its strings, which `structuredClone` would not. */
+export function copyJson<T extends Json | undefined>(value: T): T {
+  if (typeof value !== "object" || value === null) return value;
+  const copy = Array.isArray(value)
+    ? value.map(copyJson)
+    : Object.fromEntries(Object.entries(value).map(([key, member]) => [key, copyJson(member)]));
+  // A copy has the type of its original.
+  return copy as T;
+}

@@ -1,6 +1,7 @@
 import { SetupError } from "./errors.ts";
 
-export type ObjectName = "WaybillShard" | "WaybillDirectory" | "WaybillRunner";
+export const OBJECT_NAMES = ["WaybillShard", "WaybillDirectory", "WaybillRunner"] as const;
+export type ObjectName = (typeof OBJECT_NAMES)[number];
 
 /** A Durable Object class whose instances answer `Api` over RPC. */
 export type ObjectClass<Api> = new (ctx: DurableObjectState, env: unknown) => Api;

@@ -20,11 +20,12 @@ import type {
 } from "../protocol/types.ts";
 import type { Entry, Failure, Finding, Wait } from "../store/entries.ts";
 import type { Caller, PartnerProfile } from "../store/profile.ts";
+import type { BoardCalls } from "./board.ts";
 
 /** JSON text, as a stream once it is too large for one RPC message. `unpack` reads either. */
 export type Packed<T> = Encoded<T> | ReadableStream<Uint8Array>;
 
-/** One line for each frame: `id last event`, or an empty line for "idle". */
+/** One line for each frame: `id last event`, an empty line for "idle", or a refusal as JSON. */
 export type FrameLines = ReadableStream<Uint8Array>;
 
 export interface Submission {
@@ -193,7 +194,7 @@ export interface OperatorCalls {
   figures(since: number, limit: number): Call<TaskFigures[]>;
 }
 
-export interface ShardApi extends PartnerCalls, OperatorCalls {
+export interface ShardApi extends PartnerCalls, OperatorCalls, BoardCalls {
   /** Takes the partner's profile from the directory, unless it has a newer one. */
   configure(profile: PartnerProfile, index: number): Call<void>;
 }

@@ -1,6 +1,7 @@
 /** Carrying large replies and streams over RPC, which takes 32 MiB a message and only byte streams. */
 import { MiB } from "../lib/bytes.ts";
 import { type Encoded, encode } from "../lib/json.ts";
+import { fromReply, type Refusal } from "../protocol/errors.ts";
 import type { Frame, Frames } from "../protocol/operations.ts";
 import type { StreamResponse } from "../protocol/types.ts";
 import type { FrameLines, Packed } from "./api.ts";
@@ -17,14 +18,21 @@ export async function unpack<T>(packed: Packed<T>): Promise<Encoded<T>> {
   return typeof packed === "string" ? packed : ((await new Response(packed).text()) as Encoded<T>);
 }
 
-export function packFrame(frame: Frame | "idle"): Uint8Array {
-  return utf8.encode(
-    frame === "idle" ? "\n" : `${frame.id} ${Number(frame.last)} ${frame.event}\n`,
-  );
+export function closeBytes(controller: ReadableByteStreamController): void {
+  controller.close();
+  // A read that is waiting on a byte stream is not told of the close by itself.
+  controller.byobRequest?.respond(0);
+}
+
+export function packFrame(frame: Frame | "idle" | Refusal): Uint8Array {
+  if (frame === "idle") return utf8.encode("\n");
+  if ("reason" in frame) return utf8.encode(`${encode(frame)}\n`);
+  return utf8.encode(`${frame.id} ${Number(frame.last)} ${frame.event}\n`);
 }
 
 function unpackFrame(line: string): Frame | "idle" {
   if (line === "") return "idle";
+  if (line.startsWith("{")) return fromReply({ refusal: JSON.parse(line) });
   const space = line.indexOf(" ");
   return {
     id: Number(line.slice(0, space)),

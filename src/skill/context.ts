@@ -3,6 +3,8 @@ import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/sp
 import type { Duration } from "../lib/duration.ts";
 import type { Json, JsonObject } from "../lib/json.ts";
 import type { Message, Part, TaskState } from "../protocol/types.ts";
+import type { Delegate, Peer } from "./delegation.ts";
+import type { Post } from "./post.ts";
 
 declare global {
   namespace Cloudflare {
@@ -104,6 +106,10 @@ export interface Scope {
   ask(name: string, question: Prompt): Promise<string>;
   /** Waits for an operator, before something that cannot be undone. The partner sees WORKING. */
   requestApproval(name: string, request: Prompt): Promise<Approval>;
+  /** Hands work to a peer, and returns its result once your schema and checks pass. */
+  delegate: Delegate;
+  /** Puts work on the board and waits for a result. It throws once the item has used its claims. */
+  post: Post;
 }
 
 /** An earlier task of this partner in the same context. */
@@ -133,7 +139,9 @@ export interface TaskContext<Input = unknown> extends Scope {
   readonly messages: readonly Message[];
   /** Earlier requests and released results in this context, oldest first, without file bytes. */
   earlier(): Promise<EarlierTask[]>;
-  /** What is left of each limit, as it stood when the work first reached this point. */
+  /** The peers that may be given work, recorded at first read. */
+  peers(filter?: { tag?: string }): Promise<Peer[]>;
+  /** What is left of each limit. On a replay, all but the time are as they were at this point. */
   remaining(): Remaining;
   /** Tells the partner how the work is going. The text is not checked. */
   progress(text: string): void;

@@ -41,6 +41,8 @@ export interface Sample<Input = unknown, Output = unknown> {
   answers?: Record<string, Json>;
   output?: Output;
   attachments?: Attachment[];
+  /** Variables that the checks see for this sample, such as a made-up secret. */
+  env?: Record<string, Json>;
 }
 
 export interface Samples<Input = unknown, Output = unknown> {

@@ -5,6 +5,8 @@
 import type { ErrorSummary } from "../lib/errors.ts";
 import type { Json, JsonObject } from "../lib/json.ts";
 import type { Part, ProtocolVersion } from "../protocol/types.ts";
+import type { BoardEntry, BoardWait, ClaimEntry } from "./board.ts";
+import type { DelegationEntry, PeersEntry } from "./delegation.ts";
 
 export type Limit = "deadline" | "running" | "steps" | "questions" | "delegations" | "spend";
 
@@ -47,7 +49,8 @@ export interface Named {
   attempt?: number;
 }
 
-interface Sender {
+/** Who sent a message, and how. */
+export interface Sender {
   messageKey: string;
   digest: string;
   via: string;
@@ -92,7 +95,10 @@ export type JournalEntry =
   | { kind: "held"; attempt: number; checks: string[] }
   | ({ kind: "retried" } & ByOperator)
   /** Value: `{ output, attachments? }`. */
-  | ({ kind: "corrected" } & ByOperator);
+  | ({ kind: "corrected" } & ByOperator)
+  | DelegationEntry
+  | PeersEntry
+  | BoardEntry;
 
 /** The entries that only tell what happened. */
 export type EventEntry =
@@ -121,7 +127,8 @@ export type EventEntry =
     }
   | ({ kind: "replayed"; deliveryId: string } & ByOperator)
   | ({ kind: "dismissed"; deliveryId?: string } & ByOperator)
-  | ({ kind: "erased"; messageKeys: string[] } & ByOperator);
+  | ({ kind: "erased"; messageKeys: string[] } & ByOperator)
+  | ClaimEntry;
 
 export type Entry = JournalEntry | EventEntry;
 
@@ -151,4 +158,5 @@ export type Wait = { key: string; seq: number; since: number } & (
     }
   | { kind: "held"; checks: string[] }
   | { kind: "version"; detail: string }
+  | BoardWait
 );

@@ -1,5 +1,8 @@
 /** What a shard tells the directory, through its outbox. */
 
+import type { BoardListing } from "./board.ts";
+import type { Abandoned } from "./delegation.ts";
+
 export type InboxKind =
   /** A candidate, or a step that cannot be undone, waits for approval. */
   | "approval"
@@ -27,12 +30,14 @@ export interface InboxEntry {
   deliveryId?: string;
 }
 
+export type NoticeBody =
+  /** Puts an entry in the inbox or on the board, or with `null` takes it away. */
+  | { entry: InboxEntry | BoardListing | null }
+  /** Asks for a task at a peer to be canceled. */
+  | { abandoned: Abandoned };
+
 /**
- * Puts an entry under a key that is unique to the partner, or with `null` takes it away. Each
- * shard's serial numbers only rise, so the directory ignores any that it has passed.
+ * Its key is unique to the partner. Each shard's serial numbers only rise, so the directory
+ * ignores any that it has passed.
  */
-export interface Notice {
-  serial: number;
-  key: string;
-  entry: InboxEntry | null;
-}
+export type Notice = { serial: number; key: string } & NoticeBody;

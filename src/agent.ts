@@ -1,0 +1,34 @@
+import { directoryClass } from "./directory/object.ts";
+import { createApp } from "./http/app.ts";
+import type { Platform } from "./lib/platform.ts";
+import { runnerClass } from "./runner/object.ts";
+import { shardClass } from "./shard/object.ts";
+import { defineAgent } from "./skill/define.ts";
+import type { AgentOptions } from "./skill/types.ts";
+
+/** A Durable Object class. Only the platform constructs it, and only Waybill calls it. */
+type AgentObject = new (state: never, env: never) => object;
+
+/** A Worker: export it as the default, and its objects by name. */
+export interface Agent {
+  fetch(request: Request, env?: unknown, context?: unknown): Response | Promise<Response>;
+  readonly objects: {
+    WaybillShard: AgentObject;
+    WaybillDirectory: AgentObject;
+    WaybillRunner: AgentObject;
+  };
+}
+
+export function createAgent(platform: Platform, options: AgentOptions): Agent {
+  const definition = defineAgent(options);
+  const app = createApp(platform, definition);
+  return {
+    // The execution context is whatever the platform, or the app that mounts this one, passes on.
+    fetch: (request, env, context) => app.fetch(request, env ?? {}, context as ExecutionContext),
+    objects: {
+      WaybillShard: shardClass(platform, definition),
+      WaybillDirectory: directoryClass(platform),
+      WaybillRunner: runnerClass(platform),
+    },
+  };
+}

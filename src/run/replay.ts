@@ -1,0 +1,154 @@
+/** The state of one pass through the author's code, and the way in for each named call. */
+import { AsyncLocalStorage } from "node:async_hooks";
+import { byteLength, MiB } from "../lib/bytes.ts";
+import { type Encoded, encode, type JsonObject, whyNotJson } from "../lib/json.ts";
+import type { Message, Part } from "../protocol/types.ts";
+import type { JournalEntry, Journaled, Named } from "../store/entries.ts";
+import { Budget, type Counter } from "./budget.ts";
+import type { Host, Job } from "./host.ts";
+import { authorKey, isReachable, type Journal } from "./journal.ts";
+import { never, type Pass } from "./pass.ts";
+
+export interface Replay {
+  job: Job;
+  host: Host;
+  pass: Pass;
+  journal: Journal;
+  budget: Budget;
+  /** The keys that this pass has called for. */
+  claimed: Set<string>;
+  /** The recorded keys that it has yet to come by. While there are any, it repeats old work. */
+  unreached: Set<string>;
+  messages: Message[];
+  answers: JsonObject;
+  attachments: Part[];
+}
+
+export function beginReplay(job: Job, host: Host, pass: Pass, journal: Journal): Replay {
+  const keys = journal.entries.map(({ key }) => key);
+  return {
+    job,
+    host,
+    pass,
+    journal,
+    budget: new Budget(job.skill.limits, journal.entries, job.attempt),
+    claimed: new Set(),
+    unreached: new Set(keys.filter((key) => isReachable(key, job.attempt))),
+    messages: [job.message],
+    answers: {},
+    attachments: [],
+  };
+}
+
+interface RunningStep {
+  pass: Pass;
+  name: string;
+  attachments: Part[];
+}
+
+export const runningStep = new AsyncLocalStorage<RunningStep>();
+
+/** The step whose work is calling, if any. One task's step may have set another's pass going. */
+export function enclosingStep({ pass }: Replay): RunningStep | undefined {
+  const step = runningStep.getStore();
+  return step?.pass === pass ? step : undefined;
+}
+
+/** A call such as `task.step("name")`: its scope is the attempt, or without one the task. */
+export interface Call extends Named {
+  method: string;
+}
+
+export interface Claim {
+  key: string;
+  named: Named;
+  /** How the author wrote it, for errors. */
+  label: string;
+  /** The last entry under the key. */
+  found: Journaled | undefined;
+}
+
+const MAX_NAME_LENGTH = 256;
+
+/**
+ * Takes a call's name for this pass. `kinds` are the entries that this method leaves.
+ * It gives nothing if the pass can go no further, and the caller then suspends for good.
+ */
+export function claim(
+  replay: Replay,
+  { method, name, attempt }: Call,
+  kinds: readonly JournalEntry["kind"][],
+): Claim | undefined {
+  const { pass, journal, claimed, unreached } = replay;
+  const label = `${attempt === undefined ? "task" : "attempt"}.${method}(${JSON.stringify(name)})`;
+  const key = authorKey(attempt, name);
+  const found = journal.get(key);
+  const outer = enclosingStep(replay);
+  const refuse = (text: string): undefined => void pass.misuse(`${label} ${text}`);
+
+  if (outer) {
+    return refuse(
+      `was called inside the step "${outer.name}". Steps do not nest or wait: ` +
+        "end that step first, and make this call from `run`.",
+    );
+  }
+  if (!pass.isOpen) return undefined;
+  if (typeof name !== "string" || name === "" || name.length > MAX_NAME_LENGTH) {
+    return refuse(`needs a name of 1 to ${MAX_NAME_LENGTH} characters as its first argument.`);
+  }
+  if (!name.isWellFormed()) return refuse("has half a character in its name. Cut it elsewhere.");
+  if (claimed.has(key)) {
+    return refuse(
+      "uses a name twice. Names key the journal, so give each call its own; " +
+        "in a loop, add the turn or the item's id.",
+    );
+  }
+  if (found && !kinds.includes(found.entry.kind)) {
+    return refuse(`has a name that this task recorded as "${found.entry.kind}". Choose another.`);
+  }
+
+  claimed.add(key);
+  replay.budget.reach(key);
+  if (found) unreached.delete(key);
+  else unreached.clear();
+  return { key, label, found, named: { name, ...(attempt !== undefined && { attempt }) } };
+}
+
+/** Counts a new call against its limit. Past the limit it ends the pass, and says so. */
+export function withinLimit({ budget, pass, job }: Replay, counter: Counter): boolean {
+  if (budget.take(counter)) return true;
+  pass.exceed(counter, `more than ${job.skill.limits[counter]} ${counter}`);
+  return false;
+}
+
+/** A skill that replies with a message has no task for its caller to come back to. */
+export function mayWait({ job, pass }: Replay, { label }: Claim): boolean {
+  if (job.skill.reply === "task") return true;
+  void pass.misuse(`${label} waits, which a skill with reply: "message" cannot. Remove either.`);
+  return false;
+}
+
+export const MAX_VALUE_BYTES = MiB;
+
+/** A value that the author wants recorded, as JSON. If it cannot be, that ends the pass. */
+export async function recordable<T>(
+  { pass }: Replay,
+  { label }: Claim,
+  root: string,
+  value: T,
+): Promise<Encoded<T>> {
+  const why = whyNotJson(value, root);
+  if (why) {
+    return pass.misuse(
+      `${label} cannot be recorded: ${why}. Use plain JSON, such as a date's toISOString().`,
+    );
+  }
+  const text = encode(value);
+  if (byteLength(text) > MAX_VALUE_BYTES) {
+    return pass.misuse(
+      `${label} cannot be recorded: its ${root} is over 1 MiB. Keep large content elsewhere and ` +
+        "record its key, or hand a file to attempt.attach.",
+    );
+  }
+  return pass.isOver ? never() : text;
+}

@@ -1,0 +1,18 @@
+import type { PartnerProfile } from "../profile.ts";
+import { first, run, type Storage } from "../sql.ts";
+
+interface Meta {
+  /** Whose shard this is, and which. */
+  identity: { profile: PartnerProfile; index: number };
+  /** With the highest row, these give the number of tasks without counting them. */
+  removals: { hidden: number; highestRow: number };
+}
+
+export function readMeta<K extends keyof Meta>(storage: Storage, key: K): Meta[K] | undefined {
+  const row = first<{ value: string }>(storage, "SELECT value FROM meta WHERE key = ?", key);
+  return row && JSON.parse(row.value);
+}
+
+export function writeMeta<K extends keyof Meta>(storage: Storage, key: K, value: Meta[K]): void {
+  run(storage, "INSERT OR REPLACE INTO meta VALUES (?, ?)", key, JSON.stringify(value));
+}
