@@ -61,7 +61,10 @@ function collect(file: string, name: string, found: Set<string>): void {
   const { scope } = readModule(file);
   const binding = scope.get(name);
   if (!binding) return;
-  if ("file" in binding) return collect(binding.file, binding.name, found);
+  if ("file" in binding) {
+    collect(binding.file, binding.name, found);
+    return;
+  }
 
   // Where a type lives is not part of the promise.
   const inline = /import\("(\.[^"]+)"\)\.(\w+)/g;

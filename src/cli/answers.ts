@@ -1,5 +1,5 @@
 /** Answers to an agent's questions: from `--answer`, and then from the person at the terminal. */
-import type { Question } from "../client/message.ts";
+import type { PeerQuestion } from "../client/index.ts";
 import { isObject, type Json } from "../lib/json.ts";
 import { describesText } from "../skill/shape.ts";
 import type { Terminal } from "./terminal.ts";
@@ -7,7 +7,7 @@ import { parseJson } from "./values.ts";
 
 /** Nothing if no answer is left and there is nobody to ask. */
 export async function answerTo(
-  question: Question,
+  question: PeerQuestion,
   given: string[],
   terminal: Terminal,
 ): Promise<Json | undefined> {

@@ -28,6 +28,7 @@ const SCRIPTS = {
   test: "vitest run",
   typecheck: "tsc",
   deploy: "waybill deploy",
+  waybill: "waybill",
 };
 
 /** Each file's content, by its path in the project. */

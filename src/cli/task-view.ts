@@ -81,17 +81,17 @@ export function showParts(title: string, parts: Part[] | undefined, terminal: Te
 /** An entry in one line: whichever of the fields that matter to a person it has. */
 function describe(line: RecordLine): string {
   const failed = "findings" in line ? line.findings.filter(({ passed }) => !passed) : [];
+  const cause = line.kind === "failed" ? line.failure : line;
   const facts = [
     line.status && shortState(line.status.state),
     line.status?.message && textOf(line.status.message.parts),
     "name" in line && line.name,
     "attempt" in line && `attempt ${line.attempt}`,
     "approve" in line && (line.approve ? "approved" : "refused"),
-    "operator" in line && `by ${line.operator}`,
-    "note" in line && line.note,
-    "detail" in line && line.detail,
-    "error" in line && line.error.message,
-    "failure" in line && line.failure.kind === "error" && line.failure.error.message,
+    "operator" in cause && `by ${cause.operator}`,
+    "note" in cause && cause.note,
+    "detail" in cause && cause.detail,
+    "error" in cause && cause.error?.message,
     "outcome" in line && `${line.outcome}: ${line.host}`,
     ...failed.map(({ check, detail }) => `${check}: ${detail}`),
   ];

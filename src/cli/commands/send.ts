@@ -3,8 +3,7 @@ import { basename, extname, join, resolve } from "node:path";
 import { getMimeType } from "hono/utils/mime";
 import { hasCode } from "../../client/errors.ts";
 import { handoff } from "../../client/handoff.ts";
-import type { Assignment } from "../../client/message.ts";
-import type { HandoffResult } from "../../client/options.ts";
+import type { HandoffOptions, HandoffResult } from "../../client/options.ts";
 import { isObject } from "../../lib/json.ts";
 import type { Attachment, TaskFile } from "../../skill/context.ts";
 import { answerTo } from "../answers.ts";
@@ -95,7 +94,10 @@ export const send = command({
   },
 });
 
-async function assignmentFrom(flags: Flags<typeof CONTENT>, context: Context): Promise<Assignment> {
+async function assignmentFrom(
+  flags: Flags<typeof CONTENT>,
+  context: Context,
+): Promise<Partial<HandoffOptions>> {
   const brief = flags.text && (await textOrFile("text", flags.text, context));
   const input = await jsonValue("data", flags.data, context);
   const accept = await jsonValue("accept", flags.accept, context);
