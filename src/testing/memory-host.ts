@@ -1,5 +1,6 @@
 import { decode, type Encoded } from "../lib/json.ts";
 import type { Host } from "../run/host.ts";
+import type { Registry } from "../run/peers.ts";
 import type { EarlierTask } from "../skill/context.ts";
 import type { JournalEntry, Journaled } from "../store/entries.ts";
 import { download } from "./request.ts";
@@ -9,11 +10,13 @@ export class MemoryHost implements Host {
   readonly entries: Journaled[] = [];
   readonly said: string[] = [];
   readonly download = download;
+  readonly registry: Registry;
   readonly #values = new Map<number, Encoded<unknown>>();
   readonly #earlier: EarlierTask[];
   #skipped = 0;
 
-  constructor(earlier: EarlierTask[]) {
+  constructor(earlier: EarlierTask[], registry: Registry) {
+    this.registry = registry;
     this.#earlier = earlier;
   }
 

@@ -98,7 +98,8 @@ function describeFailure(failure: Failure): string | undefined {
 }
 
 function describeWait(wait: Wait): string {
-  return "name" in wait && wait.name ? `the ${wait.kind} "${wait.name}"` : "a review of the result";
+  if (!("name" in wait) || wait.name === undefined) return "a review of the result";
+  return `the ${wait.kind === "board" ? "board item" : wait.kind} "${wait.name}"`;
 }
 
 function attachmentsOf(parts: readonly Part[]): Attachment[] {

@@ -9,6 +9,7 @@ import { readRequest } from "../skill/request.ts";
 import type { Skill } from "../skill/types.ts";
 import type { Wait } from "../store/entries.ts";
 import { MemoryHost } from "./memory-host.ts";
+import { scriptedRegistry } from "./peers.ts";
 import { type Ending, type Run, report } from "./report.ts";
 import { messageOf, surroundings } from "./request.ts";
 import { type Script, settle } from "./script.ts";
@@ -31,7 +32,7 @@ export async function runSkill<I extends Schema | undefined, O extends Schema | 
   const skill = defineSkill("under-test", declared);
   const message = messageOf(script);
   await readRequest(skill, message);
-  const host = new MemoryHost(script.earlier ?? []);
+  const host = new MemoryHost(script.earlier ?? [], scriptedRegistry(script.peers));
   const job: Job = {
     ...surroundings(script),
     skill,

@@ -5,9 +5,11 @@ import { digestParts } from "../protocol/parts.ts";
 import { ownKey } from "../run/journal.ts";
 import type { Approval, EarlierTask, Prompt } from "../skill/context.ts";
 import { readAnswer } from "../skill/request.ts";
+import type { Posting } from "../store/board.ts";
 import type { Candidate, Question, Wait } from "../store/entries.ts";
 import type { MemoryHost } from "./memory-host.ts";
-import { type Content, messageOf, type Surroundings } from "./request.ts";
+import type { ScriptedPeers } from "./peers.ts";
+import { type Content, messageOf, type Surroundings, toJson } from "./request.ts";
 
 type Decision = boolean | Approval;
 
@@ -26,6 +28,10 @@ export interface Script<Input = unknown, Output = unknown> extends Content<Input
   authorizations?: readonly string[];
   /** The operators' decision on a result, for a skill with `approval`. */
   review?: Decision | ((candidate: { output: Output; attempt: number }) => Decision | undefined);
+  /** The workers' results for `post`. */
+  board?: Replies<{ queue: string; input: Json }, Json>;
+  /** Stand-ins for the agents that the skill delegates to, by id. */
+  peers?: ScriptedPeers;
   /** The caller's acceptance condition. */
   accept?: JsonObject;
   /** What `task.earlier()` returns. */
@@ -64,6 +70,8 @@ export async function settle<Output>(
       await host.append(key, { ...verdict, kind: "decision", digest, approvals });
       return true;
     }
+    case "board":
+      return submit(wait, script.board, host);
     default:
       return false;
   }
@@ -93,11 +101,8 @@ async function answer(
   answers: Script["answers"],
   host: MemoryHost,
 ): Promise<boolean> {
-  const refuse = (why: string): never => {
-    throw new Error(`The script's answer to "${name}" would be refused. ${why}`);
-  };
   const asked = host.entries.find((found) => found.seq === seq)?.entry;
-  if (asked?.kind === "question" && asked.refused) refuse(asked.refused);
+  if (asked?.kind === "question" && asked.refused) throw refusal(name, asked.refused);
 
   const question = host.stored<Question>(seq);
   const given = await replyTo({ ...question, name }, answers);
@@ -105,7 +110,7 @@ async function answer(
   const message = messageOf({ input: given }, "answer");
   const { content } = readAnswer(message, question.schema);
   const faults = question.schema ? validateJson(question.schema, content, "answer") : [];
-  if (faults.length > 0) refuse(describeFaults(faults));
+  if (faults.length > 0) throw refusal(name, describeFaults(faults));
 
   const sender = {
     messageKey: message.messageId,
@@ -116,4 +121,26 @@ async function answer(
   } as const;
   await host.append(key, { kind: "answer", name, ...sender }, encode(message));
   return true;
+}
+
+async function submit(
+  { key, seq, name, queue }: Extract<Wait, { kind: "board" }>,
+  board: Script["board"],
+  host: MemoryHost,
+): Promise<boolean> {
+  const last = host.entries.findLast((found) => found.key === key)?.entry;
+  if (last?.kind === "lapsed") throw refusal(name, last.reason);
+
+  const { input, outputSchema } = host.stored<Posting>(seq);
+  const given = await replyTo({ name, queue, input }, board);
+  if (given === undefined) return false;
+  const output = toJson(given, "output");
+  const faults = validateJson(outputSchema, output, "output");
+  if (faults.length > 0) throw refusal(name, describeFaults(faults));
+  await host.append(key, { kind: "submitted", name, worker: OPERATOR, lease: key }, encode(output));
+  return true;
+}
+
+function refusal(name: string, why: string): Error {
+  return new Error(`The script's reply to "${name}" would be refused. ${why}`);
 }

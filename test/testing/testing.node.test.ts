@@ -142,6 +142,32 @@ describe("runSkill", () => {
     expect(run.state).toBe("completed");
   });
 
+  test("plays the board's workers", async () => {
+    const output = z.int().refine((number) => number > 0, "must be above 0");
+    const posting = skill({
+      ...plain,
+      run: async (task) => String(await task.post("count", { queue: "sums", input: [1], output })),
+    });
+    expect((await runSkill(posting)).reason).toBe('Waiting for the board item "count".');
+    const board = vi.fn(() => 3);
+    expect((await runSkill(posting, { board })).output).toBe("3");
+    expect(board.mock.calls).toEqual([[{ name: "count", queue: "sums", input: [1] }]]);
+    await expect(runSkill(posting, { board: { count: "3" } })).rejects.toThrow("integer");
+    await expect(runSkill(posting, { board: { count: 0 } })).rejects.toThrow("must be above 0");
+  });
+
+  test("plays the peers", async () => {
+    const delegating = skill({
+      ...plain,
+      run: (task) =>
+        task.delegate("greet", { to: { tag: "kind" }, input: "Ann", output: z.string() }),
+    });
+    const reply = vi.fn(({ text }: { text: string }) => `Dear ${text}`);
+    const run = await runSkill(delegating, { peers: { agency: { tags: ["kind"], reply } } });
+    expect(run.output).toBe("Dear Ann");
+    expect(reply).toHaveBeenCalledOnce();
+  });
+
   test("returns a rejection and an error", async () => {
     const rejecting = skill({ ...plain, run: (task) => task.reject("Not ours.") });
     expect(await runSkill(rejecting)).toMatchObject({ state: "rejected", reason: "Not ours." });
