@@ -8,14 +8,18 @@ import samples from "./samples.json" with { type: "json" };
 
 const Words = z.string().regex(/\S/, "expected some text").max(50_000);
 const Copy = z.object({ title: Words, description: Words });
+const Term = z.string().min(1).max(200);
+const Terms = z
+  .record(Term, z.string().max(200))
+  .refine((terms) => Object.keys(terms).length <= 500, "expected 500 terms or fewer");
 
 export const translate = skill({
   description: "Turns a Dutch product listing into a German one, with its HTML and codes intact.",
   tags: ["translation", "nl", "de"],
   examples: [JSON.stringify(requests.good)],
   input: Copy.extend({
-    codes: z.array(z.string().min(1)).max(500),
-    terminology: z.record(z.string(), z.string()).optional(),
+    codes: z.array(Term).max(500),
+    terminology: Terms.optional(),
   }),
   output: Copy,
   async run(task, attempt) {
