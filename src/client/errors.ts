@@ -65,6 +65,9 @@ export class ClientError extends Error {
   }
 }
 
-export function hasCode(error: unknown, ...codes: ClientErrorCode[]): error is ClientError {
-  return error instanceof ClientError && codes.includes(error.code);
+export function hasCode<Code extends ClientErrorCode>(
+  error: unknown,
+  ...codes: Code[]
+): error is ClientError & { code: Code } {
+  return error instanceof ClientError && codes.some((code) => code === error.code);
 }
