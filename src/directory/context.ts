@@ -7,6 +7,8 @@ export interface Directory {
   storage: Storage;
   platform: Platform;
   settings: Settings;
+  /** The workers that wait for a board item, longest first. */
+  claimants: Set<{ queue: string; wake(): void }>;
   /** Call it, without an `await` between, after a write that makes something due. */
   arm(): void;
 }

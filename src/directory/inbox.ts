@@ -2,7 +2,6 @@
 import type { JsonObject } from "../lib/json.ts";
 import {
   countEntries,
-  deleteEntry,
   type InboxQuery,
   readEntries,
   readEntry,
@@ -52,13 +51,9 @@ export function fileEntry(
   directory: Directory,
   partnerId: string,
   key: string,
-  entry: InboxEntry | null,
+  entry: InboxEntry,
 ): void {
   const { storage } = directory;
-  if (!entry) {
-    deleteEntry(storage, partnerId, key);
-    return;
-  }
   const filed = readEntry(storage, partnerId, key);
   // A first vote of two changes an item's summary, and is no reason to announce it again.
   const isUpdate = filed && isSameWait(filed.entry, entry);

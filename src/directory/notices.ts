@@ -1,18 +1,33 @@
+import { deleteListing } from "../store/directory/board.ts";
+import { deleteEntry } from "../store/directory/inbox.ts";
 import { takeUnseen } from "../store/directory/serials.ts";
 import type { Notice } from "../store/notice.ts";
+import { fileListing } from "./board.ts";
 import type { Directory } from "./context.ts";
 import { fileEntry } from "./inbox.ts";
+import { abandon } from "./peer-cancellations.ts";
 
 /** Takes in what a shard's outbox sent, each notice once. */
-export function receive(
+export function notify(
   directory: Directory,
   partnerId: string,
   shard: number,
   notices: Notice[],
 ): void {
-  directory.storage.transactionSync(() => {
-    for (const { key, entry } of takeUnseen(directory.storage, partnerId, shard, notices)) {
-      fileEntry(directory, partnerId, key, entry);
+  const { storage } = directory;
+  storage.transactionSync(() => {
+    for (const notice of takeUnseen(storage, partnerId, shard, notices)) {
+      const { key } = notice;
+      if ("abandoned" in notice) {
+        abandon(directory, notice.abandoned);
+      } else if (!notice.entry) {
+        deleteEntry(storage, partnerId, key);
+        deleteListing(storage, partnerId, key);
+      } else if (notice.entry.kind === "board") {
+        fileListing(directory, key, { partnerId, shard, listing: notice.entry });
+      } else {
+        fileEntry(directory, partnerId, key, notice.entry);
+      }
     }
   });
   directory.arm();

@@ -34,7 +34,11 @@ export function findOperator({ storage }: Directory, hash: string): Operator | u
   return operator;
 }
 
-export function replaceToken(directory: Directory, id: string, hash: string): OperatorAccount {
+export function replaceOperatorToken(
+  directory: Directory,
+  id: string,
+  hash: string,
+): OperatorAccount {
   const { account } = requireOperator(directory, id);
   if (account.revokedAt) {
     throw new ApiError("CONFLICT", `Operator "${id}" is revoked. Add one under another id.`);

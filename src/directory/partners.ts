@@ -88,6 +88,10 @@ export async function changePartner(
   return accountOf(directory, partner);
 }
 
+export function getPartner(directory: Directory, id: string): PartnerAccount {
+  return accountOf(directory, requirePartner(directory, id));
+}
+
 export function listPartners(directory: Directory, page: PageRequest): Page<PartnerAccount> {
   const { items, nextPageToken } = readPartners(directory.storage, page);
   return { items: items.map((partner) => accountOf(directory, partner)), nextPageToken };

@@ -20,7 +20,8 @@ interface Configurable {
   configure(profile: PartnerProfile, index: number): Promise<Reply<void>>;
 }
 
-/** Short and constant, because what is waiting may be a revocation. */
+/** Short, and with no backoff, because what is waiting may be a revocation. */
+const FIRST_RETRY_AFTER = SECOND;
 const RETRY_AFTER = 10 * SECOND;
 
 /**
@@ -35,7 +36,7 @@ export async function revise(
     const now = Date.now();
     const changed = change(now);
     const partner = { ...changed, revision: changed.revision + 1 };
-    writePartner(directory.storage, partner, now + RETRY_AFTER);
+    writePartner(directory.storage, partner, now + FIRST_RETRY_AFTER);
     return partner;
   });
   directory.arm();

@@ -6,7 +6,9 @@ import { bearerToken } from "../../service/credentials/secrets.ts";
 import type { HttpEnv } from "../env.ts";
 import { errorResponse } from "../errors.ts";
 import { accountRoutes } from "./accounts.ts";
+import { boardRoutes } from "./board.ts";
 import { inboxRoutes } from "./inbox.ts";
+import { peerRoutes } from "./peers.ts";
 import type { AdminEnv } from "./request.ts";
 import { taskRoutes } from "./tasks.ts";
 
@@ -21,6 +23,8 @@ const api = new Hono<AdminEnv>()
   .route("/", accountRoutes)
   .route("/", inboxRoutes)
   .route("/", taskRoutes)
+  .route("/", boardRoutes)
+  .route("/", peerRoutes)
   .all("*", (c) => {
     throw new ApiError("NOT_FOUND", `The operator API has no ${c.req.method} at this path.`);
   })

@@ -5,6 +5,7 @@ import { type OperatorAccount, ROLES } from "../../store/directory/operators.ts"
 import { newSecret } from "../credentials/secrets.ts";
 import type { Service } from "../service.ts";
 import { type Operator, ROOT, requirePermission } from "./access.ts";
+import { Queue } from "./board.ts";
 import { Id, Name, type PageQuery } from "./fields.ts";
 
 export const AddOperatorRequest = z
@@ -12,7 +13,7 @@ export const AddOperatorRequest = z
     id: Id,
     name: Name.optional(),
     role: z.enum(ROLES),
-    queues: z.array(Id).min(1).max(50).optional(),
+    queues: z.array(Queue).min(1).max(50).optional(),
   })
   .refine(({ role, queues }) => !queues || role === "worker", {
     path: ["queues"],

@@ -46,6 +46,19 @@ export const DIRECTORY_MIGRATIONS = [
     UNIQUE (partner_id, key)
   );
 
+  -- An item is not offered before "free_at": its lease's end, or a moment after its last offer.
+  CREATE TABLE board (
+    position INTEGER PRIMARY KEY AUTOINCREMENT,
+    partner_id TEXT NOT NULL,
+    key TEXT NOT NULL,
+    shard INTEGER NOT NULL,
+    queue TEXT NOT NULL,
+    listing TEXT NOT NULL,
+    free_at INTEGER NOT NULL,
+    UNIQUE (partner_id, key)
+  );
+  CREATE INDEX board_by_queue ON board (queue);
+
   CREATE TABLE operator_webhook (
     one INTEGER PRIMARY KEY CHECK (one = 1),
     webhook TEXT NOT NULL
@@ -63,5 +76,24 @@ export const DIRECTORY_MIGRATIONS = [
     due INTEGER NOT NULL
   );
   CREATE INDEX announcements_due ON announcements (due);
+
+  -- "due" is when the peer's card is fetched again.
+  CREATE TABLE peers (
+    id TEXT PRIMARY KEY,
+    peer TEXT NOT NULL,
+    due INTEGER NOT NULL
+  );
+  CREATE INDEX peers_due ON peers (due);
+
+  -- Tasks at peers that are still to be canceled.
+  CREATE TABLE peer_cancellations (
+    peer TEXT NOT NULL,
+    task_id TEXT NOT NULL,
+    since INTEGER NOT NULL,
+    tries INTEGER NOT NULL,
+    due INTEGER NOT NULL,
+    PRIMARY KEY (peer, task_id)
+  ) WITHOUT ROWID;
+  CREATE INDEX peer_cancellations_due ON peer_cancellations (due);
   `,
 ];

@@ -1,0 +1,89 @@
+import { decode, type Encoded, encode } from "../../lib/json.ts";
+import type { BoardListing } from "../board.ts";
+import { all, first, run, type Storage } from "../sql.ts";
+import { type Page, type PageRequest, pageOf } from "./page.ts";
+
+export interface BoardQuery extends PageRequest {
+  partnerId?: string;
+  queue?: string;
+}
+
+export interface StoredListing {
+  partnerId: string;
+  shard: number;
+  listing: BoardListing;
+}
+
+type Row = { position: number; partnerId: string; shard: number; listing: Encoded<BoardListing> };
+
+const COLUMNS = "position, partner_id AS partnerId, shard, listing";
+const MATCHES = "(?1 IS NULL OR partner_id = ?1) AND (?2 IS NULL OR queue = ?2)";
+
+/** An item that is already listed keeps its place. */
+export function writeListing(
+  storage: Storage,
+  key: string,
+  { partnerId, shard, listing }: StoredListing,
+): void {
+  run(
+    storage,
+    `INSERT INTO board (partner_id, key, shard, queue, listing, free_at) VALUES (?, ?, ?, ?, ?, ?)
+     ON CONFLICT (partner_id, key) DO UPDATE SET listing = excluded.listing, free_at = excluded.free_at`,
+    partnerId,
+    key,
+    shard,
+    listing.queue,
+    encode(listing),
+    listing.holder?.expiresAt ?? 0,
+  );
+}
+
+export function deleteListing(storage: Storage, partnerId: string, key: string): void {
+  run(storage, "DELETE FROM board WHERE partner_id = ? AND key = ?", partnerId, key);
+}
+
+/** The queue's oldest free item, which is then passed over until `until`. */
+export function reserveListing(
+  storage: Storage,
+  queue: string,
+  now: number,
+  until: number,
+): StoredListing | undefined {
+  const row = first<Row>(
+    storage,
+    `UPDATE board SET free_at = ? WHERE position =
+       (SELECT position FROM board WHERE queue = ? AND free_at <= ? ORDER BY position LIMIT 1)
+     RETURNING ${COLUMNS}`,
+    until,
+    queue,
+    now,
+  );
+  return row && parse(row);
+}
+
+export function nextFreeAt(storage: Storage, queue: string): number | undefined {
+  const query = "SELECT min(free_at) AS time FROM board WHERE queue = ?";
+  return first<{ time: number | null }>(storage, query, queue)?.time ?? undefined;
+}
+
+/** Oldest first. */
+export function readListings(storage: Storage, query: BoardQuery): Page<StoredListing> {
+  const rows = all<Row>(
+    storage,
+    `SELECT ${COLUMNS} FROM board WHERE ${MATCHES} AND position > ?3 ORDER BY position LIMIT ?4`,
+    query.partnerId ?? null,
+    query.queue ?? null,
+    Number(query.pageToken ?? 0),
+    query.pageSize + 1,
+  );
+  return pageOf(rows, query, (row) => row.position, parse);
+}
+
+export function countListings(storage: Storage, { partnerId, queue }: BoardQuery): number {
+  const query = `SELECT count(*) AS count FROM board WHERE ${MATCHES}`;
+  return first<{ count: number }>(storage, query, partnerId ?? null, queue ?? null)?.count ?? 0;
+}
+
+function parse({ partnerId, shard, listing }: Row): StoredListing {
+  return { partnerId, shard, listing: decode(listing) };
+}
