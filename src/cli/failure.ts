@@ -28,7 +28,13 @@ export class Failure extends Error {
 /** The failure that an error stands for. Nothing if it is a fault of the command itself. */
 export function asFailure(error: unknown): Failure | undefined {
   if (error instanceof Failure) return error;
-  if (error instanceof ClientError) return new Failure(kindOf(error), error.message);
+  if (error instanceof ClientError) {
+    const isLocalAgentDown = causeOf(error).includes("ECONNREFUSED 127.0.0.1");
+    const advice = isLocalAgentDown
+      ? "\nStart it with `waybill dev`, or add --remote for the deployed one."
+      : "";
+    return new Failure(kindOf(error), error.message + advice);
+  }
   if (error instanceof SetupError) return new Failure("failed", error.message);
   // The operating system's own words, such as "EACCES: permission denied, open ...".
   if (error instanceof Error && "syscall" in error) return new Failure("failed", error.message);

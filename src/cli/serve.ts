@@ -1,4 +1,6 @@
 /** A project's agent on this machine, under `wrangler dev`. */
+import { once } from "node:events";
+import { createServer } from "node:net";
 import { createInterface } from "node:readline";
 import { stripVTControlCharacters } from "node:util";
 import { Failure } from "./failure.ts";
@@ -6,7 +8,7 @@ import { spawnWrangler } from "./wrangler.ts";
 
 export interface ServeOptions {
   project: string;
-  /** 0 picks any. Without one, Wrangler takes the configured one or the first free from 8787. */
+  /** 0 picks any. Default: the first free one from 8787. */
   port: number | undefined;
   env: Record<string, string | undefined>;
   /** More arguments for `wrangler dev`. */
@@ -22,6 +24,8 @@ export interface Server {
   stop(): Promise<void>;
 }
 
+const HOST = "127.0.0.1";
+const USUAL_PORTS = Array.from({ length: 20 }, (_, offset) => 8787 + offset);
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 /** Serving locally needs no network, so these are off unless the user sets them. */
@@ -31,10 +35,17 @@ const QUIET = {
   WRANGLER_NO_SKILLS_UPDATE_PROMPTS: "true",
 };
 
-export async function serve({ project, port, env, args = [] }: ServeOptions): Promise<Server> {
-  const address = ["--ip", "127.0.0.1", "--inspector-port", "0"];
-  if (port !== undefined) address.push("--port", String(port));
-  const child = spawnWrangler(project, ["dev", ...address, ...args], {
+export async function serve({
+  project,
+  env,
+  args = [],
+  ...options
+}: ServeOptions): Promise<Server> {
+  const port = await freePort(options.port === undefined ? USUAL_PORTS : [options.port]);
+  const address = ["--ip", HOST, "--port", String(port), "--inspector-port", "0"];
+  // Otherwise the configuration's domain would be on the card, and clients would call production.
+  const localOrigin = ["--local-upstream", `${HOST}:${port}`, "--var", "WAYBILL_URL:"];
+  const child = spawnWrangler(project, ["dev", ...address, ...localOrigin, ...args], {
     env: { ...QUIET, ...env },
     stdio: ["ignore", "pipe", "pipe", "ipc"],
   });
@@ -46,12 +57,10 @@ export async function serve({ project, port, env, args = [] }: ServeOptions): Pr
   };
   for (const signal of SIGNALS) process.on(signal, end);
   process.on("exit", end);
-  const ended = new Promise<boolean>((resolve) => {
-    child.on("close", () => {
-      for (const signal of SIGNALS) process.off(signal, end);
-      process.off("exit", end);
-      resolve(asked);
-    });
+  const ended = once(child, "close").then(() => {
+    for (const signal of SIGNALS) process.off(signal, end);
+    process.off("exit", end);
+    return asked;
   });
   const stop = async (): Promise<void> => {
     end();
@@ -63,19 +72,30 @@ export async function serve({ project, port, env, args = [] }: ServeOptions): Pr
   for (const input of [child.stdout, child.stderr]) {
     if (input) createInterface({ input }).on("line", (line) => log(stripVTControlCharacters(line)));
   }
-  const ready = new Promise<number>((resolve) => {
+  const ready = new Promise<"ready">((resolve) => {
     child.on("message", (message) => {
-      const { event, port } = typeof message === "string" ? JSON.parse(message) : message;
-      if (event === "DEV_SERVER_READY") resolve(port);
+      if (String(message).includes("DEV_SERVER_READY")) resolve("ready");
     });
   });
-
-  const listening = await Promise.race([ready, ended]);
-  if (typeof listening !== "number") {
+  if ((await Promise.race([ready, ended])) !== "ready") {
     throw new Failure("failed", ["The agent did not start.", ...startup].join("\n"));
   }
   const follow = (onLine: typeof log): void => {
     log = onLine;
   };
-  return { origin: `http://127.0.0.1:${listening}`, ended, follow, stop };
+  return { origin: `http://${HOST}:${port}`, ended, follow, stop };
+}
+
+async function freePort(candidates: number[]): Promise<number> {
+  for (const candidate of candidates) {
+    const probe = createServer().listen(candidate, HOST);
+    const address = await once(probe, "listening").then(
+      () => probe.address(),
+      () => null,
+    );
+    if (!address || typeof address === "string") continue;
+    await new Promise((resolve) => probe.close(resolve));
+    return address.port;
+  }
+  throw new Failure("failed", `Port ${candidates[0]} is taken. Choose another with --port.`);
 }

@@ -116,6 +116,15 @@ describe("a project's files", () => {
     expect(await readFile(join(project, ".gitignore"), "utf8")).toMatch(/^build\n\.dev\.vars\*\n/);
   });
 
+  test("the manual's way to make secrets by hand makes ones that work", async () => {
+    const cwd = await scratchFolder();
+    const manual = await readFile(new URL("../../docs/deploying.md", import.meta.url), "utf8");
+    const [, script = ""] = /^node -e '(.*?)^'/ms.exec(manual) ?? [];
+    execFileSync(process.execPath, ["-e", script], { cwd });
+    const { WAYBILL_KEYS } = JSON.parse(await readFile(join(cwd, ".secrets.json"), "utf8"));
+    expect((await loadKeyring(WAYBILL_KEYS)).sealing).toHaveLength(1);
+  });
+
   test("init writes over nothing", async () => {
     const cwd = await scratchFolder();
     await writeFile(join(cwd, "wrangler.jsonc"), "{}");

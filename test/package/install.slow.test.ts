@@ -186,14 +186,28 @@ describe("the package", () => {
     const { devDependencies } = JSON.parse(await readFile(join(ROOT, "package.json"), "utf8"));
     await sh(folder, `npm install --save-dev wrangler@${devDependencies.wrangler}`);
     const config = await readFile(join(ROOT, "wrangler.toml"), "utf8");
-    await writeFile(
-      join(folder, "wrangler.toml"),
-      config.replace(/^main = .*/m, 'main = "agent.mjs"'),
-    );
-    await writeFile(join(folder, "agent.mjs"), TEN_LINES);
-    await sh(folder, "node agent.mjs");
-    const { curl } = await serve(folder, ...DEV);
-    expect(resultOf(JSON.parse(await sh(folder, curl)).task)).toBe("HELLO");
+    const expectShouting = async (main: string, toml: string): Promise<void> => {
+      await writeFile(
+        join(folder, "wrangler.toml"),
+        toml.replace(/^main = .*/m, `main = "${main}"`),
+      );
+      const { greeting, curl, stop } = await serve(folder, ...DEV);
+      expect(resultOf(JSON.parse(await sh(folder, curl)).task)).toBe("HELLO");
+      const card = /http\S+agent-card\.json/.exec(greeting)?.[0] ?? "";
+      expect(await (await fetch(card)).text()).toContain(`"url":"${new URL(card).origin}/a2a"`);
+      await stop();
+    };
+    await writeFile(join(folder, "agent.ts"), TEN_LINES);
+    await sh(folder, "node agent.ts");
+    await expectShouting("agent.ts", config);
+
+    // As the manual has it: inside a Hono app, with migrations and a domain of its own.
+    const manual = await readFile(join(ROOT, "docs", "deploying.md"), "utf8");
+    const block = (holding: string): string =>
+      manual.split(/```\w*\n/).find((text) => text.includes(holding)) ?? "";
+    await writeFile(join(folder, "main.ts"), block("new Hono()"));
+    const settings = config.slice(0, config.indexOf("[exports."));
+    await expectShouting("main.ts", settings + block("custom_domain") + block("[[migrations]]"));
   });
 
   test("from a git URL, it makes a working project where it is installed", async () => {
