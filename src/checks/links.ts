@@ -11,15 +11,17 @@ export interface Link {
 const LINK_ATTRIBUTE = /^(?:(?:xlink:)?href|src|(?:form)?action|poster|data|cite|background|ping)$/;
 
 // Every repeat is bounded or follows a lookbehind, so that a long text costs linear time.
-const TAIL = String.raw`[^\s<>"\x60“”„«»\p{sc=Han}、。，]`;
+const TAIL = String.raw`[^\s<>"\x60“”„«»\p{sc=Han}\p{sc=Hira}\p{sc=Kana}、。，]`;
 const LABEL = String.raw`[\p{sc=Latin}\p{sc=Cyrillic}\p{sc=Greek}\d-]`;
+const MAILBOX = `(?:${LABEL}|[_.+])`;
 const IN_TEXT = new RegExp(
   [
     String.raw`(?<![a-z])(?:[a-z]{2,32}:[/\\]{2}|(?:https?|mailto|tel|sms|javascript):(?=[\w+/\\]))${TAIL}+`,
     `(?<![a-z])data:[a-z]{1,32}/${TAIL}+`,
-    String.raw`(?<![\w.+-])[\w.+-]{1,64}@(?:${LABEL}{1,63}\.){1,8}${LABEL}{2,63}`,
+    String.raw`(?<![\w/])//${LABEL}{1,63}\.${LABEL}${TAIL}+`,
+    String.raw`(?<!${MAILBOX})${MAILBOX}+@(?:${LABEL}+\.)+${LABEL}{2,}`,
     String.raw`(?<![\w.])(?:\d{1,3}\.){3}\d{1,3}(?::\d{1,5}|(?=/))(?:/${TAIL}*)?`,
-    String.raw`(?<!${LABEL})(?<bare>(?:${LABEL}{1,63}\.){1,8}(?<ending>xn--[a-z\d]{1,59}|[a-z]{2,24}))(?![a-z\d])(?::\d{1,5})?(?<path>(?:/|[?#](?=\w))${TAIL}*)?`,
+    String.raw`(?<!${LABEL}\.?)(?<bare>(?:${LABEL}+\.)+(?<ending>xn--[a-z\d]{1,59}|[a-z]{2,24}))(?![a-z\d])(?::\d{1,5})?(?<path>(?:/|[?#](?=\w))${TAIL}*)?`,
   ].join("|"),
   "giu",
 );
@@ -44,6 +46,7 @@ export function linksIn(text: string): Link[] {
   }
   const prose = passages
     .join("\n")
+    .normalize("NFKC")
     .replace(/\p{Default_Ignorable_Code_Point}/gu, "")
     .replace(IN_BRACKETS, (_, target: string) => {
       targets.push(target);
@@ -68,7 +71,7 @@ let regions: Intl.DisplayNames | undefined;
 /** Tells `shop.nl` from `Node.js`, `manual.pdf` and a full stop with no space after it. */
 function isDomain(name: string, ending: string, path: string | undefined): boolean {
   const lower = ending.toLowerCase();
-  if (/^www\.|\.(?:com|xn--\w+)$/i.test(name)) return true;
+  if (/^www\.|\.(?:com|xn--\w+)(?:\.|$)/i.test(name)) return true;
   if (ending !== lower && name !== name.toUpperCase()) return false;
   if (COMMON_ENDINGS.has(lower)) return true;
   if (lower.length > 2) return path !== undefined;
@@ -86,7 +89,7 @@ function trimPunctuation(written: string): string {
 }
 
 function parseMention(written: string): Link {
-  if (/^[a-z]+:/i.test(written)) return parse(written);
+  if (/^(?:[a-z]+:|\/\/)/i.test(written)) return parse(written);
   const scheme = /^[^/?#]+@/.test(written) ? "mailto:" : "https://";
   return { ...parse(scheme + written), written };
 }

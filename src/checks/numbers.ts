@@ -20,7 +20,7 @@ export function decimalMarkOf(locale: string): string | undefined {
 
 /** A dash is a minus only at the start of a word: not in `10-20` or `AB-12`. */
 const FIGURE =
-  /(?<minus>(?<![^\s(:=\p{Sc}])[-–−]\p{Sc}?)?(?<digits>(?:(?<!\S)[.,])?\d+(?:[.,:]\d+)*)/gu;
+  /(?<minus>(?<=(?:^|[\s([:=/\p{Sc}])["'„“‘«]?)[-–−]\p{Sc}?)?(?<digits>(?:(?<!\S)[.,])?\d+(?:[.,:]\d+)*)/gu;
 
 const groupsOf = (separator: string): RegExp =>
   new RegExp(String.raw`(?<![\d.,])[1-9]\d{0,2}(?:[${separator}]\d{3}(?!\d))+`, "g");

@@ -2,7 +2,7 @@ import { clip } from "../lib/errors.ts";
 import type { Check } from "../skill/types.ts";
 import { type Comparison, type Leaf, pairsOf } from "./fields.ts";
 import { readable } from "./html.ts";
-import { decimalMarkOf, type Figure, figuresIn, type Reading } from "./numbers.ts";
+import { decimalMarkOf, type Figure, figuresIn } from "./numbers.ts";
 import { checkFor, quote } from "./verdict.ts";
 
 export interface SameNumbersOptions<Input, Output> extends Comparison<Input, Output> {
@@ -28,28 +28,14 @@ export function sameNumbers<Input, Output>(
 
   return checkFor((context) =>
     pairsOf(context, fields).flatMap(({ name, source, result }) => {
-      let closest: Difference | undefined;
-      // Only the other side can tell whether `38 100` is one number or two.
-      for (const [inSource, inResult] of SPACE_READINGS) {
-        const difference = compare(
-          read(source, { decimalMark: inputMark, spaceGroups: inSource }),
-          read(result, { decimalMark: outputMark, spaceGroups: inResult }),
-          mayOmit,
-        );
-        if (size(difference) === 0) return [];
-        if (!closest || size(difference) < size(closest)) closest = difference;
-      }
-      return closest ? [explain(name, closest)] : [];
+      const results = readingsOf(result, outputMark);
+      const closest = readingsOf(source, inputMark)
+        .flatMap((before) => results.map((after) => compare(before, after, mayOmit)))
+        .reduce((best, other) => (size(other) < size(best) ? other : best));
+      return size(closest) === 0 ? [] : [explain(name, closest)];
     }),
   );
 }
-
-const SPACE_READINGS = [
-  [false, false],
-  [true, true],
-  [true, false],
-  [false, true],
-] as const;
 
 const MAX_LISTED = 8;
 
@@ -62,12 +48,17 @@ function size({ lost, added }: Difference): number {
   return lost.length + added.length;
 }
 
-function read(leaves: Leaf[], reading: Reading): Figure[] {
-  return leaves.flatMap((leaf) =>
-    typeof leaf === "number"
-      ? [{ written: String(leaf), value: String(leaf) }]
-      : figuresIn(readable(leaf), reading),
-  );
+/** Only the other side can tell whether `38 100` is one number or two, so both are offered. */
+function readingsOf(leaves: Leaf[], decimalMark: string | undefined): Figure[][] {
+  const texts = leaves.filter((leaf) => typeof leaf === "string").map(readable);
+  const numbers = leaves
+    .filter((leaf) => typeof leaf === "number")
+    .map((leaf) => ({ written: String(leaf), value: String(leaf) }));
+  const isAmbiguous = texts.some((text) => /\p{Nd} \p{Nd}{3}/u.test(text));
+  return (isAmbiguous ? [false, true] : [false]).map((spaceGroups) => [
+    ...numbers,
+    ...texts.flatMap((text) => figuresIn(text, { decimalMark, spaceGroups })),
+  ]);
 }
 
 function compare(source: Figure[], result: Figure[], mayOmit: boolean): Difference {

@@ -14,6 +14,8 @@ export interface Secret {
 
 const SECRET_NAME = /secret|passw|passphrase|(?:key|token|credential|(?<![a-z])pass|pwd|dsn)s?$/i;
 const PUBLIC_NAME = /public|publishable|^WAYBILL_URL$/i;
+/** Inside JSON that is itself a secret, these members only say whose it is and where it works. */
+const DESCRIPTIVE_NAME = /(?:id|user|name|e?mail|host|domain|ur[il]|region|type)$/i;
 const PRIVATE_JWK_MEMBERS = ["d", "p", "q", "dp", "dq", "qi", "k"];
 
 /** Anything shorter turns up in honest text. */
@@ -38,16 +40,21 @@ function secretValues(name: string, value: unknown): string[] {
   if (Array.isArray(value)) return value.flatMap((item) => secretValues(name, item));
   // Bindings are instances of classes, and JSON variables are not.
   if (isObject(value) && Object.getPrototypeOf(Object.getPrototypeOf(value) ?? {}) === null) {
-    return "kty" in value
-      ? PRIVATE_JWK_MEMBERS.flatMap((member) => secretValues("key", value[member]))
-      : Object.entries(value).flatMap(([key, member]) => secretValues(key, member));
+    if ("kty" in value)
+      return PRIVATE_JWK_MEMBERS.flatMap((key) => secretValues("key", value[key]));
+    return Object.entries(value).flatMap(([key, member]) => {
+      const inherits =
+        SECRET_NAME.test(name) && !DESCRIPTIVE_NAME.test(key) && !PUBLIC_NAME.test(key);
+      return secretValues(inherits ? name : key, member);
+    });
   }
   if (typeof value !== "string") return [];
   const json = parseJson(value);
   if (json) return secretValues(name, json);
   const password = /^\w[\w+]*:\/\/[^/:@]*:([^/@]+)@/.exec(value)?.[1];
   const random = value.match(/[a-z\d]{20,}/gi)?.filter((run) => /\d\D+\d/.test(run)) ?? [];
-  return [...(SECRET_NAME.test(name) ? [value] : []), ...(password ? [password] : []), ...random];
+  const named = SECRET_NAME.test(name) ? [value, ...value.split(",")] : [];
+  return [...new Set([...named, ...(password ? [password] : []), ...random])];
 }
 
 function parseJson(text: string): unknown {

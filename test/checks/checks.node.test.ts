@@ -184,6 +184,8 @@ describe("sameNumbers", () => {
     ["size 38 100% cotton", "100 % Baumwolle, Größe 38"],
     ["10-20 cm", "10 bis 20 cm"],
     ["-5 °C", "−5 °C"],
+    ["-5/-10", "-5 bis -10"],
+    ['12"-15"', "12 bis 15 Zoll"],
     ["-€5", "-5 €"],
     ["05/03/2026", "5.3.2026"],
     ["14.30 uur", "14:30 Uhr"],
@@ -201,6 +203,7 @@ describe("sameNumbers", () => {
     ["2,50", "2,05"],
     ["100", "10"],
     ["-5 °C", "5 °C"],
+    ['"-5"', '"5"'],
     ["2 x 2", "2"],
     ["tas", "3 Taschen"],
     ["10²", "102"],
@@ -252,6 +255,7 @@ describe("noNewLinks", () => {
     "(HTTPS://SHOP.NL/a?b=1&c=2)",
     "[hier](https://shop.nl/a?b=1&c=2)",
     "Für shop.nl-Kunden",
+    "https://shop.nl/a?b=1&c=2を見て https://shop.nl…",
     '<a href="mailto:info@shop.nl">Mail</a> <a href="#top">hoch</a>',
     "z.B. Node.js, manual.pdf, README.md, v1.2.3.4, 3.5mm, d.h. Ende.Es geht, Data: 5, Tel: 1",
   ])("allows %s", async (output) => {
@@ -283,6 +287,11 @@ describe("noNewLinks", () => {
     '<p style="background:url(//other.gallery/b)">a</p>',
     "<!-- https://other.gallery -->",
     "tel:+31201234567",
+    "a.b.c.d.e.f.g.h.i.j.other.de",
+    "Visit other.com.Then pay.",
+    "[a]: //other.gallery",
+    "ｏｔｈｅｒ．ｃｏｍ",
+    "öinfo@shop.nl",
   ])("refuses %s", async (output) => {
     expect(await judge(noNewLinks(), input, { a: [output] })).toMatch(/^result\.a\[0\] has "/);
   });
@@ -320,7 +329,7 @@ describe("addsUp", () => {
     [[0.1, 0.2], 0.3],
     [[0.1, 0.2], 0.1 + 0.2],
     [["19.99", "-5.00"], "14.99"],
-    [Array(10_000).fill(0.1), 1000],
+    [Array(100_000).fill(0.1), 10_000],
     [[123456789012.34, 0.01], 123456789012.35],
     [[], 0],
   ])("passes sum %#", async (amounts, total) => {
@@ -356,6 +365,8 @@ describe("noSecrets", async () => {
     DATABASE_URL: "postgres://app:plum-tuba-42@db.example/shop",
     HOOK: "https://chat.example/hooks/a1b2c3d4e5f6a7b8c9d0e1f2",
     SERVICE: { user: "accounting", password: "tulip-and-herring" },
+    CREDENTIALS: '{ "user": "accounting", "acme": "windmill-at-dusk" }',
+    API_KEYS: "first-short-1,second-short-2",
     MODEL_NAME: "large-model-2026-12-01",
     TOKEN_URL: "https://login.example/token",
     PUBLIC_KEY: "pk_z9y8x7w6v5u4t3s2r1q0p9o8",
@@ -385,6 +396,8 @@ describe("noSecrets", async () => {
       ["DATABASE_URL", "plum-tuba-42"],
       ["HOOK", "a1b2c3d4e5f6a7b8c9d0e1f2"],
       ["SERVICE", "tulip-and-herring"],
+      ["CREDENTIALS", "windmill-at-dusk"],
+      ["API_KEYS", "second-short-2"],
     ];
     for (const [name, output] of inside) {
       expect(await judge(noSecrets(), "", output, { env })).toContain(name);
