@@ -9,6 +9,8 @@ import { download } from "./request.ts";
 export class MemoryHost implements Host {
   readonly entries: Journaled[] = [];
   readonly said: string[] = [];
+  /** The entries whose values the latest pass has read or written. */
+  readonly reached = new Set<number>();
   readonly download = download;
   readonly registry: Registry;
   readonly #values = new Map<number, Encoded<unknown>>();
@@ -29,10 +31,12 @@ export class MemoryHost implements Host {
   }
 
   async journal(): Promise<Journaled[]> {
+    this.reached.clear();
     return [...this.entries];
   }
 
   async read(seq: number): Promise<Encoded<unknown> | undefined> {
+    this.reached.add(seq);
     return this.#values.get(seq);
   }
 
@@ -51,6 +55,7 @@ export class MemoryHost implements Host {
     const place = { seq: this.entries.length + 1, at: this.now() };
     this.entries.push({ ...place, key, entry });
     if (value !== undefined) this.#values.set(place.seq, value);
+    this.reached.add(place.seq);
     return place;
   }
 

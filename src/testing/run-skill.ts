@@ -64,13 +64,18 @@ async function drive(
   host: MemoryHost,
   trySettling: (wait: Wait) => Promise<boolean>,
 ): Promise<Ending> {
+  let attemptBegan = 0;
   for (;;) {
     const outcome = await startPass({ ...job }, host).outcome;
-    if (outcome.kind === "retry") job.attempt++;
+    if (outcome.kind === "retry") {
+      job.attempt++;
+      attemptBegan = host.entries.length;
+    }
     if (outcome.kind === "retry" || outcome.kind === "stopped") continue;
     if (outcome.kind !== "waiting") return outcome;
 
     const { waits, wakeAt } = outcome;
+    if (waits.length === 0) expectSameSteps(host, attemptBegan);
     let settled = false;
     for (const wait of waits) settled = (await trySettling(wait)) || settled;
     if (settled) continue;
@@ -81,13 +86,26 @@ async function drive(
   }
 }
 
+/** A pass that has gone as far as it can has come by every step of its attempt. */
+function expectSameSteps({ entries, reached }: MemoryHost, attemptBegan: number): void {
+  for (const { seq, entry } of entries.slice(attemptBegan)) {
+    if (entry.kind === "step" && !reached.has(seq)) {
+      throw unsteady(`did not come back to the step "${entry.name}"`);
+    }
+  }
+}
+
 /** With everything recorded, `run` has to arrive at the same result. */
 async function replayOnceMore(job: Job, host: MemoryHost, first: Verified): Promise<void> {
   const skill = { ...job.skill, checks: {}, approval: undefined };
   const again = await startPass({ ...job, skill, accept: undefined }, host).outcome;
   if (again.kind === "verified" && again.result.digest === first.digest) return;
-  throw new Error(
-    "`run` gave another result when it was replayed, so it depends on something that is not " +
-      "recorded. Move the time, random values and calls to other systems into steps.",
+  throw unsteady("gave another result");
+}
+
+function unsteady(symptom: string): Error {
+  return new Error(
+    `run ${symptom} when it was replayed, so it depends on something that is not recorded. ` +
+      "Move the time, random values and calls to other systems into steps.",
   );
 }

@@ -75,6 +75,17 @@ describe("runSkill", () => {
     expect((await runSkill(careful)).state).toBe("completed");
   });
 
+  test("throws when a replay takes other steps, but not when a later attempt does", async () => {
+    const careless = skill({ ...plain, run: (task) => task.step(crypto.randomUUID(), () => "") });
+    await expect(runSkill(careless)).rejects.toThrow("did not come back to the step");
+    const careful = skill({
+      ...plain,
+      run: (task, { number }) => task.step(`draft ${number}`, () => `${number}`),
+      checks: { second: ({ output }) => output === "2" },
+    });
+    expect((await runSkill(careful)).steps).toEqual(["draft 1", "draft 2"]);
+  });
+
   test("skips sleeps and backoff, but not the deadline", async () => {
     const flaky = vi.fn(async () => {
       if (flaky.mock.calls.length < 12) throw new Error("Not yet.");
