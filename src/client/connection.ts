@@ -10,8 +10,8 @@ import {
   TASK_STATES,
   type Task,
 } from "../protocol/types.ts";
-import type { Endpoint } from "./card.ts";
-import { ClientError } from "./errors.ts";
+import type { CardFacts, Endpoint } from "./card.ts";
+import { ClientError, hasCode } from "./errors.ts";
 import { type Fetch, READ_TIMEOUT, reasonIn, request, within } from "./http.ts";
 
 /** What a message leads to. */
@@ -23,17 +23,20 @@ export function isTask(reply: Reply): reply is Task {
 
 /** One agent's operations. Each fails with a `ClientError`, or with its signal's reason. */
 export interface Connection {
-  send(request: SendMessageRequest, signal: AbortSignal): Promise<Reply>;
+  /**
+   * Sends a message, to the task `known` if it is an answer. It gives at least one reply: a direct
+   * message, or the whole task as it stands, and again after each change while a stream lasts.
+   */
+  send(request: SendMessageRequest, signal: AbortSignal, known?: Task): AsyncIterable<Reply>;
+  /** Gives nothing if the agent does not stream. */
+  subscribe(task: Task, signal: AbortSignal): AsyncIterable<Reply>;
   get(id: string, signal: AbortSignal): Promise<Task>;
   cancel(id: string, signal?: AbortSignal): Promise<Task>;
-  /** Sends, and gives the whole task as it stands after each change of status. */
-  stream(request: SendMessageRequest, signal: AbortSignal, known?: Task): AsyncIterable<Reply>;
-  subscribe(task: Task, signal: AbortSignal): AsyncIterable<Reply>;
 }
 
 /** `headers` is asked before each call, so that a token can be renewed. */
 export async function connect(
-  endpoint: Endpoint,
+  { endpoint, streaming }: Pick<CardFacts, "endpoint" | "streaming">,
   fetch: Fetch,
   headers: () => Promise<Record<string, string>>,
 ): Promise<Connection> {
@@ -43,69 +46,103 @@ export async function connect(
     signal,
     serviceParameters: { ...(await headers()), "A2A-Version": endpoint.version },
   });
-  const toSdk = (request: SendMessageRequest): sdk.SendMessageRequest =>
-    sdk.SendMessageRequest.fromJSON({ ...request, tenant });
 
   async function call<T>(
     signal: AbortSignal,
     work: (options: CallOptions) => Promise<T>,
   ): Promise<T> {
-    const given = await options(signal);
-    return work(given).catch((error) => {
-      throw translate(error, signal, "invalid-reply");
+    return work(await options(signal)).catch((error) => {
+      throw translate(error, signal);
     });
   }
 
-  async function* snapshots(
+  async function* send(
+    request: SendMessageRequest,
     signal: AbortSignal,
-    known: Task | undefined,
-    open: (options: CallOptions) => AsyncIterable<sdk.StreamResponse>,
+    known?: Task,
   ): AsyncGenerator<Reply> {
-    const given = await options(signal);
-    let task = known && sdk.Task.fromJSON(known);
-    let begun = false;
+    const typed = (returnImmediately: boolean): sdk.SendMessageRequest => {
+      const configuration = { ...request.configuration, historyLength: 0, returnImmediately };
+      return sdk.SendMessageRequest.fromJSON({ ...request, configuration, tenant });
+    };
+    let answered = false;
     try {
-      for await (const { payload } of open(given)) {
-        if (payload?.$case === "message") {
-          // Inside a task's stream a bare message is chatter, and not the result.
-          if (!begun) yield toMessage(payload.value);
-        } else if (payload) {
-          task = applyEvent(task, payload);
-          // A result may come in thousands of pieces, and matters only once it is whole.
-          if (!begun || payload.$case !== "artifactUpdate") yield toTask(task);
-          begun = true;
-        }
+      const events = streaming
+        ? transport.sendMessageStream(typed(false), await options(signal))
+        : [];
+      for await (const reply of snapshots(events, known, signal)) {
+        answered = true;
+        yield reply;
       }
     } catch (error) {
-      throw translate(error, signal, "unreachable");
+      // A card may promise a stream that the agent, or a proxy, does not give. And the SDK reads
+      // no event over 4 MiB.
+      const isNoStream =
+        hasCode(error, "invalid-reply") ||
+        (hasCode(error, "refused") && error.reason === "UNSUPPORTED_OPERATION");
+      if (answered || !isNoStream) throw error;
     }
+    if (answered) return;
+    // Holding the task's id from the start is what makes a broken connection harmless.
+    const reply = await call(signal, (options) => transport.sendMessage(typed(true), options));
+    yield "messageId" in reply ? toMessage(reply) : toTask(reply);
   }
 
   return {
-    send: (request, signal) =>
-      call(signal, async (options) => {
-        const reply = await transport.sendMessage(toSdk(request), options);
-        return "messageId" in reply ? toMessage(reply) : toTask(reply);
-      }),
+    send,
+    async *subscribe(task, signal) {
+      if (!streaming) return;
+      yield* snapshots(
+        transport.resubscribeTask({ tenant, id: task.id }, await options(signal)),
+        task,
+        signal,
+      );
+    },
     get: (id, outer) =>
-      within(READ_TIMEOUT, outer, (signal) =>
-        call(signal, async (options) =>
-          toTask(await transport.getTask({ tenant, id, historyLength: 0 }, options)),
+      within(READ_TIMEOUT, outer, async (signal) =>
+        toTask(
+          await call(signal, (options) =>
+            transport.getTask({ tenant, id, historyLength: 0 }, options),
+          ),
         ),
       ),
     cancel: (id, outer) =>
-      within(READ_TIMEOUT, outer, (signal) =>
-        call(signal, async (options) =>
-          toTask(await transport.cancelTask({ tenant, id, metadata: undefined }, options)),
+      within(READ_TIMEOUT, outer, async (signal) =>
+        toTask(
+          await call(signal, (options) =>
+            transport.cancelTask({ tenant, id, metadata: undefined }, options),
+          ),
         ),
       ),
-    stream: (request, signal, known) =>
-      snapshots(signal, known, (options) => transport.sendMessageStream(toSdk(request), options)),
-    subscribe: (task, signal) =>
-      snapshots(signal, task, (options) =>
-        transport.resubscribeTask({ tenant, id: task.id }, options),
-      ),
   };
+}
+
+async function* snapshots(
+  events: AsyncIterable<sdk.StreamResponse> | never[],
+  known: Task | undefined,
+  signal: AbortSignal,
+): AsyncGenerator<Reply> {
+  let task: sdk.Task | undefined;
+  let lastWord: sdk.Message | undefined;
+  try {
+    for await (const { payload } of events) {
+      if (!payload) continue;
+      if (payload.$case === "message") {
+        lastWord = payload.value;
+        if (!task) break;
+        continue;
+      }
+      // A result may come in thousands of pieces, and matters only once it is whole.
+      const isNews = !task || payload.$case !== "artifactUpdate";
+      task = applyEvent(task ?? (known && sdk.Task.fromJSON(known)), payload);
+      lastWord = undefined;
+      if (isNews) yield toTask(task);
+    }
+  } catch (error) {
+    throw translate(error, signal);
+  }
+  // Inside a task's stream a bare message is chatter, unless the agent ends the stream with it.
+  if (lastWord) yield toMessage(lastWord);
 }
 
 type CallOptions = { signal: AbortSignal; serviceParameters: Record<string, string> };
@@ -171,11 +208,7 @@ function checkParts(holder: Message | Artifact): void {
 }
 
 /** The SDK reports a JSON-RPC error as a class with `envelopeCode`, and inside a stream as a cause. */
-function translate(
-  error: unknown,
-  signal: AbortSignal,
-  otherwise: "invalid-reply" | "unreachable",
-): unknown {
+function translate(error: unknown, signal: AbortSignal): unknown {
   if (error instanceof ClientError) return error;
   if (signal.aborted) return signal.reason;
   const rpc = [error, isObject(error) && error.cause]
@@ -183,7 +216,7 @@ function translate(
     .find((e) => "envelopeCode" in e);
   const message = clip(summarizeError(rpc ?? error).message, 1000);
   if (!rpc) {
-    return new ClientError(otherwise, `The agent's reply could not be read: ${message}`, {
+    return new ClientError("invalid-reply", `The agent's reply could not be read: ${message}`, {
       cause: error,
     });
   }

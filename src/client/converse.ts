@@ -1,12 +1,6 @@
 /** Takes a task through its questions and authorisations, to its end. */
 import { textOf } from "../protocol/parts.ts";
-import {
-  isInterrupted,
-  isTerminal,
-  type Message,
-  type Part,
-  type Task,
-} from "../protocol/types.ts";
+import { isInterrupted, isTerminal, type Message, type Task } from "../protocol/types.ts";
 import { isTask, type Reply } from "./connection.ts";
 import { ClientError, hasCode } from "./errors.ts";
 import { type Following, follow } from "./follow.ts";
@@ -18,7 +12,7 @@ type Callbacks = Pick<HandoffOptions, "webhook" | "onQuestion" | "onAuthorizatio
 interface Exchange {
   asked: number;
   /** Those that the agent took. */
-  answers: Part[][];
+  answers: Message[];
 }
 
 /** How often one question is put to the caller, if the agent keeps refusing the answer. */
@@ -29,7 +23,7 @@ export async function converse(
   following: Following,
   message: Message,
   callbacks: Callbacks,
-): Promise<{ reply: Reply; answers: Part[][] }> {
+): Promise<{ reply: Reply; answers: Message[] }> {
   const configuration = { taskPushNotificationConfig: callbacks.webhook };
   const exchange: Exchange = { asked: 0, answers: [] };
   let reply = await follow(following, { request: { message, configuration } });
@@ -65,7 +59,7 @@ async function answer(
     const message = answerMessage(task, given, crypto.randomUUID());
     try {
       const reply = await follow(following, { request: { message }, handled: task });
-      exchange.answers.push(message.parts);
+      exchange.answers.push(message);
       return reply;
     } catch (error) {
       if (!hasCode(error, "refused")) throw error;
@@ -97,8 +91,10 @@ async function awaitAuthorization(
 /** A person at a prompt may never answer, and the deadline must hold all the same. */
 async function unlessAborted<T>(signal: AbortSignal, callback: () => T | Promise<T>): Promise<T> {
   signal.throwIfAborted();
-  const { promise: aborted, reject } = Promise.withResolvers<never>();
-  const stop = (): void => reject(signal.reason);
+  let stop = (): void => {};
+  const aborted = new Promise<never>((_, reject) => {
+    stop = () => reject(signal.reason);
+  });
   signal.addEventListener("abort", stop);
   try {
     return await Promise.race([aborted, (async () => callback())()]);

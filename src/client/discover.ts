@@ -113,17 +113,18 @@ function placesFor(text: string): string[] {
   );
 }
 
-/** Fetches each key set once. One on another origin proves nothing, unless a key is pinned. */
+/** Fetches each key set once. Without a pin, one on another origin proves nothing and is passed over. */
 function keySets(
   cardUrl: string,
   pinned: boolean,
   { fetch = globalFetch, signal }: DiscoverOptions,
 ): (jku: string | undefined) => Promise<PublicKey[]> {
   const known = new Map<string, PublicKey[]>();
-  return async (jku = "/.well-known/jwks.json") => {
-    const url = URL.parse(jku, cardUrl);
-    const isOwn = url?.origin === new URL(cardUrl).origin;
-    if (!url || !(isOwn || (pinned && url.protocol === "https:"))) return [];
+  const own = new URL("/.well-known/jwks.json", cardUrl);
+  return async (jku = own.href) => {
+    const named = URL.parse(jku, cardUrl);
+    const isUsable = named?.origin === own.origin || (pinned && named?.protocol === "https:");
+    const url = named && isUsable ? named : own;
     try {
       const keys =
         known.get(url.href) ?? (await readKeySet(await requestJson(fetch, url.href, { signal })));

@@ -13,7 +13,6 @@ import { interruptionOf } from "./message.ts";
 
 export interface Following {
   connection: Connection;
-  streaming: boolean;
   /** How long the agent may stay unreachable, in milliseconds. */
   patience: number;
   signal: AbortSignal;
@@ -35,7 +34,7 @@ const SUBSCRIPTION = 60 * SECOND;
  * a finished task, or an interruption other than the one that `handled` stands at.
  */
 export async function follow(following: Following, { request, handled }: Turn): Promise<Reply> {
-  const { connection, streaming, signal } = following;
+  const { connection, signal } = following;
   let stale = handled && interruptionOf(handled);
   const needsUs = (reply: Reply): boolean => {
     if (!isTask(reply)) return true;
@@ -51,14 +50,12 @@ export async function follow(following: Following, { request, handled }: Turn): 
   for (let round = 0; isTask(latest) && !needsUs(latest); round++) {
     const task: Task = latest;
     await pause(backoff(round), signal);
-    if (streaming) {
-      // The stream only says when to look: one that was joined late may have missed part of the result.
-      await within(SUBSCRIPTION, signal, async (signal) => {
-        for await (const reply of connection.subscribe(task, signal)) if (needsUs(reply)) return;
-      }).catch((error) => {
-        if (!(error instanceof ClientError)) throw error;
-      });
-    }
+    // The stream only says when to look: one that was joined late may have missed part of the result.
+    await within(SUBSCRIPTION, signal, async (signal) => {
+      for await (const reply of connection.subscribe(task, signal)) if (needsUs(reply)) return;
+    }).catch((error) => {
+      if (!(error instanceof ClientError)) throw error;
+    });
     latest = await persist(following, () => connection.get(task.id, signal));
   }
   return latest;
@@ -66,28 +63,18 @@ export async function follow(following: Following, { request, handled }: Turn): 
 
 /** Fails only if nothing came back. The same request is then safe to send again. */
 async function open(
-  { connection, streaming, signal }: Following,
+  { connection, signal }: Following,
   request: SendMessageRequest,
   known: Task | undefined,
   needsUs: (reply: Reply) => boolean,
 ): Promise<Reply> {
-  const configuration = { ...request.configuration, historyLength: 0 };
-  if (!streaming) {
-    // Holding the task's id from the start is what makes a broken connection harmless.
-    return connection.send(
-      { ...request, configuration: { ...configuration, returnImmediately: true } },
-      signal,
-    );
-  }
   let latest: Reply | undefined;
   try {
-    for await (latest of connection.stream({ ...request, configuration }, signal, known)) {
-      if (needsUs(latest)) break;
-    }
+    for await (latest of connection.send(request, signal, known)) if (needsUs(latest)) break;
   } catch (error) {
-    if (!latest || !hasCode(error, "unreachable", "refused")) throw error;
+    if (!latest || signal.aborted || !(error instanceof ClientError)) throw error;
   }
-  if (!latest) throw new ClientError("unreachable", "The agent closed its stream without a reply.");
+  if (!latest) throw new ClientError("invalid-reply", "The agent gave no reply.");
   return latest;
 }
 
@@ -110,7 +97,7 @@ function backoff(round: number): number {
   return Math.min(FIRST_PAUSE * 2 ** round, LONGEST_PAUSE) * (0.75 + Math.random() / 2);
 }
 
-export function pause(milliseconds: number, signal: AbortSignal): Promise<void> {
+function pause(milliseconds: number, signal: AbortSignal): Promise<void> {
   return new Promise((resolve, reject) => {
     signal.throwIfAborted();
     const stop = (): void => {

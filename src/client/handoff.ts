@@ -4,7 +4,7 @@ import { guardedFetch } from "../net/fetch.ts";
 import { isHeaderSafe } from "../net/header.ts";
 import { textOf } from "../protocol/parts.ts";
 import type { Receipt } from "../protocol/receipt.ts";
-import { isTerminal, type Message, type Part, type Task } from "../protocol/types.ts";
+import { isTerminal, type Message, type Task } from "../protocol/types.ts";
 import { filesOf } from "../skill/files.ts";
 import { connect, isTask, type Reply } from "./connection.ts";
 import { converse } from "./converse.ts";
@@ -12,7 +12,7 @@ import { discover, type RemoteAgent } from "./discover.ts";
 import { ClientError, hasCode } from "./errors.ts";
 import type { Following } from "./follow.ts";
 import { globalFetch, within } from "./http.ts";
-import { briefText, firstMessage } from "./message.ts";
+import { answersByNumber, briefText, firstMessage } from "./message.ts";
 import type { HandoffOptions, HandoffResult } from "./options.ts";
 import { receiptOf } from "./receipt.ts";
 import { assertCompleted, downloadWith, readResult, runChecks } from "./result.ts";
@@ -51,8 +51,7 @@ export async function handoff<Input = undefined, Output = unknown>(
     const agent = await discover(options.url, { ...options, signal });
     const fetch = options.fetch ?? globalFetch;
     following = {
-      connection: await connect(agent.endpoint, fetch, () => headersFor(options)),
-      streaming: agent.streaming,
+      connection: await connect(agent, fetch, () => headersFor(options)),
       patience,
       signal,
       onTask(seen) {
@@ -82,7 +81,7 @@ export async function handoff<Input = undefined, Output = unknown>(
 async function accept<Input, Output>(
   reply: Reply,
   agent: RemoteAgent,
-  sent: { message: Message; answers: Part[][]; signal: AbortSignal },
+  sent: { message: Message; answers: Message[]; signal: AbortSignal },
   options: HandoffOptions<Input, Output>,
 ): Promise<HandoffResult<Output>> {
   const { message, signal } = sent;
@@ -92,7 +91,7 @@ async function accept<Input, Output>(
       audience: options.partnerId,
       input: message.parts,
       // A handoff that was picked up again cannot know what was answered before.
-      answers: options.messageId === undefined ? sent.answers : undefined,
+      answers: options.messageId === undefined ? sent.answers.map(({ parts }) => parts) : undefined,
       accept: options.accept,
     });
   const receipt = await verify(agent).catch(async (error) => {
@@ -111,7 +110,8 @@ async function accept<Input, Output>(
   const result = { output, attachments: read.attachments };
   const text = options.brief ? briefText(options.brief) : "";
   const files = filesOf(message.parts, download);
-  await runChecks(options.checks ?? {}, { ...result, input, text, files, signal });
+  const answers = answersByNumber(sent.answers);
+  await runChecks(options.checks ?? {}, { ...result, input, text, files, answers, signal });
   return {
     ...result,
     ...(receipt && { receipt }),

@@ -1,5 +1,5 @@
 /** The messages that a caller sends, and the questions that it reads. */
-import { isObject, type JsonObject, whyNotJson } from "../lib/json.ts";
+import { isObject, type Json, type JsonObject, whyNotJson } from "../lib/json.ts";
 import { textOf } from "../protocol/parts.ts";
 import { EXTENSION, type Message, type Part, type Task } from "../protocol/types.ts";
 import type { Assignment, Brief, PeerQuestion } from "../skill/delegation.ts";
@@ -85,6 +85,13 @@ export function answerMessage(task: Task, answer: unknown, messageId: string): M
     parts: [asText ? { text: answer } : dataPart(answer, "The answer")],
     ...(questionId !== undefined && { metadata: { [EXTENSION]: { questionId } } }),
   };
+}
+
+/** The answers that were given, as checks see them. */
+export function answersByNumber(answers: readonly Message[]): Record<string, Json> {
+  const contentOf = ({ parts }: Message): Json =>
+    parts.find((part) => "data" in part)?.data ?? textOf(parts);
+  return Object.fromEntries(answers.map((answer, index) => [index + 1, contentOf(answer)]));
 }
 
 /** What a Waybill agent says about a message or an artifact. */

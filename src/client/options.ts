@@ -14,6 +14,8 @@ export interface ResultContext<Input, Output> extends Result<Output> {
   /** The brief, as it was sent. */
   readonly text: string;
   readonly files: readonly TaskFile[];
+  /** What the agent was answered, by number. */
+  readonly answers: Readonly<Record<string, unknown>>;
   readonly signal: AbortSignal;
 }
 

@@ -71,7 +71,7 @@ export async function connectToPeer(
     tokens.set(sealed, fresh);
     return bearing(fresh.token);
   };
-  return connect(card.endpoint, call, async () => ({
+  return connect(card, call, async () => ({
     ...headers,
     ...(traceparent && { traceparent }),
   }));

@@ -18,7 +18,6 @@ import type { Directory } from "./context.ts";
 
 /** Leaves some of the directory's six calls for other work. */
 const AT_ONCE = 4;
-const LEASE = 2 * READ_TIMEOUT;
 
 export function abandon(directory: Directory, task: Abandoned): void {
   if (!readPeer(directory.storage, task.peer)) return;
@@ -34,19 +33,22 @@ export function cancelJob(directory: Directory): Job {
     name: "canceling a peer's task",
     nextDue() {
       const due = readCancellations(storage, 1)[0]?.due;
-      return due === undefined || calling < AT_ONCE ? due : Math.max(due, Date.now() + LEASE);
+      // The end of a call arms the alarm again, and this only stands in for a crash.
+      return due === undefined || calling < AT_ONCE
+        ? due
+        : Math.max(due, Date.now() + READ_TIMEOUT);
     },
     async run(now) {
       const due = readCancellations(storage, AT_ONCE - calling).filter(({ due }) => due <= now);
       const calls = due.map(async (cancellation) => {
-        writeCancellation(storage, { ...cancellation, due: now + LEASE });
-        calling++;
-        const heard = await tell(directory, cancellation);
-        calling--;
+        // Written down as failed beforehand, so that a crash is just another failure.
         const tries = cancellation.tries + 1;
-        const next = heard ? undefined : nextTry({ ...cancellation, tries, now: Date.now() });
-        if (next === undefined) deleteCancellation(storage, cancellation);
-        else writeCancellation(storage, { ...cancellation, tries, due: next });
+        const next = nextTry({ ...cancellation, tries, now });
+        if (next === undefined) return deleteCancellation(storage, cancellation);
+        writeCancellation(storage, { ...cancellation, tries, due: next });
+        calling++;
+        if (await tell(directory, cancellation)) deleteCancellation(storage, cancellation);
+        calling--;
         directory.arm();
       });
       await Promise.all(calls);

@@ -8,6 +8,7 @@ import {
   sealCredential,
 } from "../client/peer.ts";
 import { loadKeyring } from "../keys/keyring.ts";
+import { KiB } from "../lib/bytes.ts";
 import { HOUR, SECOND } from "../lib/duration.ts";
 import { clip } from "../lib/errors.ts";
 import { log } from "../lib/log.ts";
@@ -50,6 +51,7 @@ export interface NewPeer extends PeerChange, CardTrust {
 const MAX_PEERS = 200;
 const MAX_SKILLS = 50;
 const MAX_TAGS = 50;
+const MAX_DETAILS = 64 * KiB;
 const REFRESH_INTERVAL = HOUR;
 
 export async function addPeer(directory: Directory, request: NewPeer): Promise<StoredPeer> {
@@ -183,6 +185,9 @@ async function fetchCard(
   const why = whyNotAllowed(agent.endpoint.url, settings);
   if (why)
     throw new ClientError("refused", `Its card names an endpoint that is not allowed: ${why}.`);
+  if (JSON.stringify([agent.endpoint, agent.jwks]).length > MAX_DETAILS) {
+    throw new ClientError("invalid-reply", "Its endpoint and keys take more than 64 KiB.");
+  }
   return agent;
 }
 

@@ -97,7 +97,9 @@ async function conclude({ replay, options }: Delegation, line: Line): Promise<De
   if (entry.stage === "failed") {
     await journal.turn(line);
     // It was recorded from a ClientError.
-    throw new ClientError(entry.code as ClientErrorCode, entry.message, entry);
+    throw new ClientError(entry.code as ClientErrorCode, entry.reason, {
+      problems: entry.problems,
+    });
   }
   const { reply, receipt } = await journal.read<{ reply: Reply; receipt?: Receipt }>(line);
   const download = (url: string): Promise<Uint8Array> =>

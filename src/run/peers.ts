@@ -9,8 +9,7 @@ import type { Replay } from "./replay.ts";
 
 export interface PeerLine {
   card: Pick<PeerCard, "endpoint" | "signsReceipts" | "jwks">;
-  /** Without `stream`, the peer is polled. */
-  connection: Pick<Connection, "send" | "get"> & Partial<Pick<Connection, "stream">>;
+  connection: Pick<Connection, "send" | "get">;
 }
 
 /** Each call fails with the code `"unreachable"` for what may pass. */

@@ -36,12 +36,8 @@ export function createRegistry(platform: Platform, settings: Settings): Registry
       }
       if (refresh && peer.lastError) throw new ClientError("unreachable", peer.lastError);
       const keyring = await loadKeyring(settings.keys);
-      const { send, get, stream } = await connectToPeer(peer, {
-        keyring,
-        dev: settings.dev,
-        traceparent,
-      });
-      return { card: peer.card, connection: { send, get, ...(peer.card.streaming && { stream }) } };
+      const connection = await connectToPeer(peer, { keyring, dev: settings.dev, traceparent });
+      return { card: peer.card, connection };
     },
   };
 }

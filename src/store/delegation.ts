@@ -18,7 +18,7 @@ export type DelegationStage =
   | {
       stage: "failed";
       code: string;
-      message: string;
+      reason: string;
       problems: { check: string; detail: string }[];
     };
 

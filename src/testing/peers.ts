@@ -52,10 +52,10 @@ function connectionTo(peer: ScriptedPeer): Pick<Connection, "send" | "get"> {
   const get = (id: string): Promise<Task> => taskAfter(peer, id, received.get(id) ?? []);
   return {
     get,
-    send({ message }) {
+    async *send({ message }) {
       const id = message.taskId ?? message.messageId;
       received.set(id, [...(received.get(id) ?? []), message]);
-      return get(id);
+      yield await get(id);
     },
   };
 }

@@ -1,6 +1,6 @@
 /** An agent that calls out. Two copies of it make a chain, each as the other's peer. */
 import { agent, skill } from "waybill";
-import { ClientError } from "waybill/client";
+import { ClientError, handoff } from "waybill/client";
 import * as z from "zod";
 
 /** Does to the letter what its input says, in this order. */
@@ -111,6 +111,18 @@ const circle = skill({
   checks: {},
 });
 
+const call = skill({
+  description: "Uses the client inside the Worker.",
+  input: z.object({ url: z.string(), token: z.string() }),
+  output: z.string(),
+  run: (task) =>
+    task.step("handoff", async ({ signal }) => {
+      const greeting = { skill: "greet", input: "Worker", output: z.string(), signal };
+      return (await handoff({ ...task.input, ...greeting })).output;
+    }),
+  checks: {},
+});
+
 const catalogue = skill({
   description: "Lists the peers with a tag.",
   input: z.string(),
@@ -123,7 +135,7 @@ const app = agent({
   name: "Outbound",
   description: "Works, and hands work on.",
   version: "1.0.0",
-  skills: { work, greet, forward, circle, catalogue },
+  skills: { work, greet, forward, circle, call, catalogue },
 });
 
 export const { WaybillShard, WaybillDirectory, WaybillRunner } = app.objects;

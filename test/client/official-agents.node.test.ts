@@ -192,6 +192,31 @@ describe.each([
   });
 });
 
+describe("a handoff to an agent with odd habits", () => {
+  test("polls if the card promises a stream that the agent does not give", async () => {
+    await using agent = await startOfficialAgent({
+      version: "0.3",
+      streaming: false,
+      work: completes,
+    });
+    agent.documents[CARD] = { ...agent.documents[CARD], capabilities: { streaming: true } };
+    expect((await handoff({ url: agent.url, brief: "Go.", allowUnsigned: true })).output).toEqual({
+      total: 3,
+    });
+  });
+
+  test("takes a message that ends a task's stream as the result", async () => {
+    const work = (turn: Turn): void => {
+      turn.status("working");
+      turn.reply({ text: "Three" });
+    };
+    await using agent = await startOfficialAgent({ version: "0.3", streaming: true, work });
+    expect((await handoff({ url: agent.url, brief: "Go.", allowUnsigned: true })).output).toBe(
+      "Three",
+    );
+  });
+});
+
 describe("a handoff that cannot go on", () => {
   const start = (work: Setup["work"] = completes): Promise<OfficialAgent> =>
     startOfficialAgent({ version: "1.0", streaming: true, work });

@@ -1,13 +1,12 @@
 /** Judging what a peer returned. */
 import { isTask, type Reply } from "../../client/connection.ts";
 import { hasCode } from "../../client/errors.ts";
-import { briefText, notesOn } from "../../client/message.ts";
+import { answersByNumber, briefText, notesOn } from "../../client/message.ts";
 import { receiptOf } from "../../client/receipt.ts";
 import { assertCompleted, readResult, refusal } from "../../client/result.ts";
 import { runCheck } from "../../gate/check.ts";
 import { deepFreeze, isObject } from "../../lib/json.ts";
 import type { Receipt } from "../../protocol/receipt.ts";
-import type { Part } from "../../protocol/types.ts";
 import type { DelegateOptions } from "../../skill/delegation.ts";
 import { filesOf } from "../../skill/files.ts";
 import type { PeerLine } from "../peers.ts";
@@ -36,9 +35,7 @@ export async function judge(
     input: options.input,
     text: options.brief ? briefText(options.brief) : "",
     files: filesOf(sent.first.parts, download),
-    answers: Object.fromEntries(
-      sent.answers.map(({ parts: [part] }, index) => [index + 1, contentOf(part)]),
-    ),
+    answers: answersByNumber(sent.answers),
     output: deepFreeze(output),
     attachments,
     partner: job.partner,
@@ -75,8 +72,4 @@ async function verifiedReceipt(
     const fresh = await host.registry.open(peer, { traceparent: job.traceparent, refresh: true });
     return receiptOf(reply, fresh.card, expected);
   }
-}
-
-function contentOf(part: Part | undefined): unknown {
-  return part && ("data" in part ? part.data : "text" in part && part.text);
 }

@@ -1,6 +1,5 @@
 /** One look at a remote task: it delivers what is still to be sent, and does not stay long. */
 import { isTask, type Reply } from "../../client/connection.ts";
-import { ClientError } from "../../client/errors.ts";
 import { within } from "../../client/http.ts";
 import { interruptionOf } from "../../client/message.ts";
 import { MINUTE, SECOND } from "../../lib/duration.ts";
@@ -67,13 +66,14 @@ async function deliver(
     pass.millisecondsLeft / 2,
     exchange.deadline - host.now(),
   );
+  const message = exchange.answers.at(-1) ?? exchange.first;
   // Until the peer has named its task the call outlives a cancel, or that task could not be stopped.
   const leave = new AbortController();
   const stop = (): void => leave.abort();
   let timer: ReturnType<typeof setTimeout> | undefined;
   try {
     return await within(patience, leave.signal, async (signal) => {
-      for await (const reply of replies(line, exchange, signal)) {
+      for await (const reply of line.connection.send({ message }, signal, exchange.handled)) {
         if (isTask(reply) && timer === undefined) {
           timer = setTimeout(stop, LINGER);
           pass.signal.addEventListener("abort", stop);
@@ -81,8 +81,7 @@ async function deliver(
         }
         if (needsUs(reply, exchange)) return reply;
       }
-      if (timer !== undefined) return undefined;
-      throw new ClientError("unreachable", "The peer closed its stream without a reply.");
+      return undefined;
     });
   } catch (error) {
     // Once the task is known, a stream that ends badly only means that we look again later.
@@ -92,17 +91,6 @@ async function deliver(
     clearTimeout(timer);
     pass.signal.removeEventListener("abort", stop);
   }
-}
-
-async function* replies(
-  { connection }: PeerLine,
-  { first, answers, handled }: Exchange,
-  signal: AbortSignal,
-): AsyncGenerator<Reply> {
-  const message = answers.at(-1) ?? first;
-  const configuration = { historyLength: 0, returnImmediately: !connection.stream };
-  if (connection.stream) yield* connection.stream({ message, configuration }, signal, handled);
-  else yield await connection.send({ message, configuration }, signal);
 }
 
 /** Once this is recorded, the end of our task cancels the remote one. Until then, this does. */

@@ -72,7 +72,7 @@ async function look(delegation: Delegation, exchange: Exchange): Promise<Line | 
     return await ledger.add({ stage: "returned" }, { reply, receipt });
   } catch (error) {
     if (!(error instanceof ClientError)) throw error;
-    if (hasCode(error, "unreachable")) {
+    if (mayPass(error, ledger)) {
       if (!ledger.isDelayed) await ledger.add({ stage: "delayed", reason: error.message });
       return error.retryAfterMs ?? 0;
     }
@@ -83,6 +83,16 @@ async function look(delegation: Delegation, exchange: Exchange): Promise<Line | 
     const ranOut = hasCode(error, "task-failed") && host.now() >= exchange.deadline;
     return fail(delegation, ranOut ? tooLate() : error, reply);
   }
+}
+
+/**
+ * Work that a peer has taken is not thrown away over a failure to read it, which a deploy there or
+ * a new credential here may mend.
+ */
+function mayPass({ code, status, reason }: ClientError, ledger: Ledger): boolean {
+  if (code === "unreachable") return true;
+  if (code !== "refused" || !ledger.remoteTaskId || reason === "TASK_NOT_FOUND") return false;
+  return status === 401 || (!ledger.hasUnsent && (status !== undefined || reason === "INTERNAL"));
 }
 
 /** What a peer wants is never passed on to our own caller, unless the author's code does so. */
@@ -116,7 +126,7 @@ export async function fail(
       .catch(() => {});
   }
   const { code, message, problems } = error;
-  return ledger.add({ stage: "failed", code, message: clip(message), problems }, { reply });
+  return ledger.add({ stage: "failed", code, reason: clip(message), problems }, { reply });
 }
 
 function tooLate(): ClientError {
