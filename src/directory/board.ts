@@ -13,7 +13,7 @@ import {
 } from "../store/directory/board.ts";
 import { readOperator } from "../store/directory/operators.ts";
 import type { Page } from "../store/directory/page.ts";
-import type { Directory } from "./context.ts";
+import type { Claimant, Directory } from "./context.ts";
 
 export interface BoardItem extends Omit<BoardListing, "kind" | "seq" | "since" | "holder"> {
   partnerId: string;
@@ -27,8 +27,11 @@ const RESERVED = 5 * SECOND;
 export function fileListing(directory: Directory, key: string, stored: StoredListing): void {
   writeListing(directory.storage, key, stored);
   if (stored.listing.holder) return;
-  // One item is work for one worker: the one that has waited longest.
-  const claimant = directory.claimants.values().find(({ queue }) => queue === stored.listing.queue);
+  // A worker that has hung up cannot always be told from one that still waits, and would take the
+  // item for a whole lease. The one that asked last is the likeliest to be there.
+  const [claimant] = [...directory.claimants]
+    .filter(({ queue }) => queue === stored.listing.queue)
+    .sort((a, b) => b.since - a.since);
   claimant?.wake();
 }
 
@@ -38,7 +41,8 @@ export async function offerItem(
   { queue, worker, patience }: { queue: string; worker: string; patience: number },
 ): Promise<StoredListing | undefined> {
   const { storage } = directory;
-  const deadline = Date.now() + patience;
+  const since = Date.now();
+  const deadline = since + patience;
   const hash = readOperator(storage, worker)?.hash;
   for (;;) {
     const now = Date.now();
@@ -46,7 +50,7 @@ export async function offerItem(
     if (offered || now >= deadline) return offered;
     // It looks again by itself, for an item that was offered to a worker who then went away.
     const until = Math.min(deadline, nextFreeAt(storage, queue) ?? deadline, now + RESERVED);
-    await nextItem(directory, queue, until - now);
+    await nextItem(directory, { queue, since }, until - now);
     const current = readOperator(storage, worker);
     if (current?.account.revokedAt || current?.hash !== hash) {
       throw new ApiError("UNAUTHENTICATED", "The token was revoked while you waited.");
@@ -62,7 +66,11 @@ export function listBoard(
   return { items: items.map(itemOf), nextPageToken, totalSize: countListings(storage, query) };
 }
 
-function nextItem({ claimants }: Directory, queue: string, milliseconds: number): Promise<void> {
+function nextItem(
+  { claimants }: Directory,
+  waiting: Omit<Claimant, "wake">,
+  milliseconds: number,
+): Promise<void> {
   return new Promise((resolve) => {
     const wake = (): void => {
       clearTimeout(timer);
@@ -70,7 +78,7 @@ function nextItem({ claimants }: Directory, queue: string, milliseconds: number)
       resolve();
     };
     const timer = setTimeout(wake, milliseconds);
-    const claimant = { queue, wake };
+    const claimant = { ...waiting, wake };
     claimants.add(claimant);
   });
 }

@@ -41,7 +41,7 @@ export interface Statistics extends Totals {
 }
 
 /** The most tasks that one call reads, shared among the shards. */
-const MAX_TASKS = 50_000;
+const MAX_TASKS = 20_000;
 
 export async function getStatistics(
   service: Service,
