@@ -20,6 +20,7 @@ const checks: Record<string, Check<z.infer<typeof Request>, z.infer<typeof Summa
 
 const summarize = skill({
   description: "Picks an article's most telling sentences.",
+  examples: ['{"article": "Herring boats leave early. Gulls wait on every roof for them."}'],
   input: Request,
   output: Summary,
   run: httpBackend((env) => ({ url: env.BACKEND_URL, token: env.BACKEND_TOKEN })),

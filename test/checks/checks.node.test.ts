@@ -373,7 +373,7 @@ describe("noSecrets", async () => {
   };
   const base64 = (text: string): string => Buffer.from(text).toString("base64url");
 
-  test.each([
+  test.each<[string, unknown]>([
     ["as it is", `The key is ${key}.`],
     ["spaced out", [...key].join(" ")],
     ["in capitals", key.toUpperCase()],
@@ -383,7 +383,10 @@ describe("noSecrets", async () => {
     ["in entities", [...key].map((letter) => `&#${letter.charCodeAt(0)};`).join("")],
     ["across tags", `<p>${[...key].join("<b></b>")}</p>`],
     ["as a key", { [key]: 1 }],
-    ...["", "a", "ab"].map((lead) => [`in base64 after "${lead}"`, base64(`${lead}${key}!`)]),
+    ...["", "a", "ab"].map((lead): [string, string] => [
+      `in base64 after "${lead}"`,
+      base64(`${lead}${key}!`),
+    ]),
   ])("finds a secret %s, and names only its variable", async (_, output) => {
     expect(await judge(noSecrets(), "", { a: [output] }, { env })).toBe(
       "The result holds a secret (MODEL_KEY). Remove it.",
