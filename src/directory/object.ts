@@ -1,6 +1,6 @@
 import type { ObjectClass, Platform } from "../lib/platform.ts";
 import { readSettings } from "../lib/settings.ts";
-import { type Reply, toReply } from "../protocol/errors.ts";
+import { exposeCalls, type Reply } from "../protocol/errors.ts";
 import { DIRECTORY_MIGRATIONS } from "../store/directory/migrations.ts";
 import { migrate } from "../store/sql.ts";
 import { type Alarm, createAlarm } from "./alarm.ts";
@@ -43,14 +43,8 @@ export function directoryClass(platform: Platform): ObjectClass<object> {
       this.#alarm.ring();
     }
 
-    // RPC reaches only what is on the prototype.
     static {
-      for (const [name, call] of Object.entries(CALLS)) {
-        function method(this: WaybillDirectory, ...values: unknown[]): Promise<Reply<unknown>> {
-          return toReply(() => Reflect.apply(call, undefined, [this.#directory, ...values]));
-        }
-        Reflect.set(WaybillDirectory.prototype, name, method);
-      }
+      exposeCalls(WaybillDirectory.prototype, CALLS, (object) => object.#directory);
     }
   };
 }

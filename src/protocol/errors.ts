@@ -76,3 +76,19 @@ export function fromReply<T>(reply: Reply<T>): T {
   if ("value" in reply) return reply.value;
   throw new ApiError(reply.refusal.reason, reply.refusal.message, reply.refusal);
 }
+
+/**
+ * Makes a table of functions an object's RPC methods, which must stand on its prototype. Each is
+ * called with what `stateOf` gives for the instance, and answers with a `Reply`.
+ */
+export function exposeCalls<Instance extends object>(
+  prototype: Instance,
+  calls: Record<string, (state: never, ...values: never[]) => unknown>,
+  stateOf: (instance: Instance) => unknown,
+): void {
+  for (const [name, call] of Object.entries(calls)) {
+    Reflect.set(prototype, name, function (this: Instance, ...values: unknown[]) {
+      return toReply(() => Reflect.apply(call, undefined, [stateOf(this), ...values]));
+    });
+  }
+}

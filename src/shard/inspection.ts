@@ -1,5 +1,6 @@
 /** What operators read of a task: all of it, drafts included. */
 import { MiB } from "../lib/bytes.ts";
+import { decode } from "../lib/json.ts";
 import type { Task } from "../protocol/types.ts";
 import { isKind, ownKey } from "../run/journal.ts";
 import type { Prompt } from "../skill/context.ts";
@@ -120,11 +121,11 @@ export function exportRecord(
 }
 
 export function figures({ storage }: Shard, since: number, limit: number): TaskFigures[] {
-  return lastMade(storage, limit)
-    .filter(({ createdAt, activity }) => createdAt >= since && activity !== "erased")
-    .map(({ skill, state, createdAt, updatedAt, ending }) => ({
-      ...{ skill, state, createdAt, updatedAt },
-      failedChecks: ending?.failedChecks ?? [],
-      spend: ending?.spend ?? {},
-    }));
+  const found: TaskFigures[] = [];
+  for (const { n: _, ending, ...task } of lastMade(storage)) {
+    if (task.createdAt < since || found.length === limit) break;
+    const { failedChecks, spend } = ending ? decode(ending) : { failedChecks: [], spend: {} };
+    found.push({ ...task, failedChecks, spend });
+  }
+  return found;
 }

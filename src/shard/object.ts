@@ -1,5 +1,5 @@
 import type { ObjectClass, Platform } from "../lib/platform.ts";
-import { toReply } from "../protocol/errors.ts";
+import { exposeCalls } from "../protocol/errors.ts";
 import type { AgentDefinition } from "../skill/types.ts";
 import { SHARD_MIGRATIONS } from "../store/shard/schema.ts";
 import { migrate } from "../store/sql.ts";
@@ -28,17 +28,8 @@ export function shardClass(platform: Platform, agent: AgentDefinition): ObjectCl
       attend(this.#shard);
     }
 
-    // RPC finds methods on the prototype only.
     static {
-      for (const [name, handle] of Object.entries(CALLS)) {
-        Reflect.set(
-          WaybillShard.prototype,
-          name,
-          function (this: WaybillShard, ...values: unknown[]) {
-            return toReply(() => Reflect.apply(handle, undefined, [this.#shard, ...values]));
-          },
-        );
-      }
+      exposeCalls(WaybillShard.prototype, CALLS, (object) => object.#shard);
     }
   };
 }

@@ -149,9 +149,17 @@ function record(
   { storage }: Shard,
   { id, task, host, tries, lastError }: DeliveryRow,
   outcome: "delivered" | "dead" | "dropped",
-  status?: number,
+  httpStatus?: number,
 ): void {
   const reason = lastError ?? undefined;
-  const entry = { kind: "delivery", deliveryId: id, host, outcome, tries, status, reason } as const;
+  const entry = {
+    kind: "delivery",
+    deliveryId: id,
+    host,
+    outcome,
+    tries,
+    httpStatus,
+    reason,
+  } as const;
   append(storage, task, Date.now(), { entry });
 }

@@ -122,7 +122,7 @@ export type EventEntry =
       host: string;
       outcome: "delivered" | "dead" | "dropped";
       tries: number;
-      status?: number;
+      httpStatus?: number;
       reason?: string;
     }
   | ({ kind: "replayed"; deliveryId: string } & ByOperator)

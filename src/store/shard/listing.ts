@@ -1,7 +1,9 @@
 /** Finding tasks in order, at a cost that does not grow with how many are stored. */
+
+import type { Encoded } from "../../lib/json.ts";
 import { isTerminal, TASK_STATES, type TaskState, TERMINAL_STATES } from "../../protocol/types.ts";
 import { all, first, type SqlValue, type Storage } from "../sql.ts";
-import { type Activity, countTasks, selectTasks, type TaskRow } from "./tasks.ts";
+import { type Activity, countTasks, type Ending, selectTasks, type TaskRow } from "./tasks.ts";
 
 export interface Criteria {
   state?: TaskState | undefined;
@@ -110,6 +112,17 @@ export function nextMadeWithin(
   return selectTasks(storage, clause, after, from, to)[0];
 }
 
-export function lastMade(storage: Storage, limit: number): TaskRow[] {
-  return selectTasks(storage, "ORDER BY n DESC LIMIT ?", limit);
+type Brief = Pick<TaskRow, "n" | "skill" | "state" | "createdAt" | "updatedAt"> & {
+  ending: Encoded<Ending> | null;
+};
+
+/** The little that statistics need of each task, the last one made first. */
+export function* lastMade(storage: Storage): Generator<Brief> {
+  const query = `SELECT n, skill, state, createdAt, updatedAt, ending FROM tasks
+    WHERE n < ? AND activity != 'erased' ORDER BY n DESC LIMIT 200`;
+  for (let before: number | undefined = Number.MAX_SAFE_INTEGER; before !== undefined; ) {
+    const batch: Brief[] = all<Brief>(storage, query, before);
+    yield* batch;
+    before = batch.at(-1)?.n;
+  }
 }

@@ -111,7 +111,8 @@ export function openText<F extends Field>(
   row: Row<F> | undefined,
   field: F,
 ): Encoded<Fields[F]> | undefined {
-  const kept: Kept<Fields[F]> | null | undefined = row?.[field];
+  // The compiler loses the link between a field and its type in the intersection.
+  const kept = row?.[field] as Kept<Fields[F]> | null | undefined;
   return row && kept ? load(storage, { task: row.task, seq: row.seq, field }, kept) : undefined;
 }
 
