@@ -6,6 +6,10 @@ import { ApiError } from "../protocol/errors.ts";
 /** A body is in memory about five times on its way to storage, and an isolate has 128 MB. */
 const MAX_BYTES_IN_FLIGHT = 24 * MiB;
 
+/** A body that has stopped growing, as when its send is waiting, is soon down to two copies. */
+const SETTLE_AFTER = 2 * SECOND;
+const SETTLED_SHARE = 2 / 5;
+
 /**
  * When a client disconnects, the runtime may drop its request without running a `finally`. So a
  * claim lapses unless it is renewed, by a timer that dies with the request.
@@ -18,15 +22,18 @@ const claims = new Set<Claim>();
 /** One request's share of the bytes in flight. It costs nothing until it first grows. */
 export class Claim {
   #bytes = 0;
+  #grewAt = 0;
   #renewedAt = 0;
   #timer: ReturnType<typeof setInterval> | undefined;
 
   /** Throws unless there is room, beside the other requests, for this one to hold so many bytes. */
   checkRoom(bytes: number): void {
+    const now = Date.now();
     let total = bytes;
     for (const claim of claims) {
-      if (Date.now() - claim.#renewedAt > LAPSE_AFTER) claims.delete(claim);
-      else if (claim !== this) total += claim.#bytes;
+      const share = now - claim.#grewAt > SETTLE_AFTER ? SETTLED_SHARE : 1;
+      if (now - claim.#renewedAt > LAPSE_AFTER) claims.delete(claim);
+      else if (claim !== this) total += claim.#bytes * share;
     }
     if (total <= MAX_BYTES_IN_FLIGHT) return;
     throw new ApiError(
@@ -40,6 +47,7 @@ export class Claim {
   growTo(bytes: number): void {
     this.checkRoom(bytes);
     this.#bytes = bytes;
+    this.#grewAt = Date.now();
     this.#renew();
     this.#timer ??= setInterval(() => this.#renew(), RENEW_EVERY);
   }

@@ -134,11 +134,12 @@ describe("the bytes in flight", () => {
     expect(() => new Claim().checkRoom(24 * MiB)).not.toThrow();
   });
 
-  test("stay taken while a request lives, and lapse once the runtime has dropped it", () => {
+  test("shrink while a request waits, and lapse once the runtime has dropped it", () => {
     vi.useFakeTimers();
     new Claim().growTo(24 * MiB);
     vi.advanceTimersByTime(60_000);
-    expect(() => new Claim().checkRoom(1)).toThrow("no room");
+    expect(() => new Claim().checkRoom(14 * MiB)).not.toThrow();
+    expect(() => new Claim().checkRoom(15 * MiB)).toThrow("no room");
     // Time passes, but its timer no longer fires.
     vi.setSystemTime(Date.now() + 6000);
     expect(() => new Claim().checkRoom(24 * MiB)).not.toThrow();

@@ -1,6 +1,6 @@
 /** The methods of A2A 0.3: the same operations, with what goes in and out translated. */
 import { decode } from "../../lib/json.ts";
-import { ApiError } from "../../protocol/errors.ts";
+import { ApiError, type Refusal } from "../../protocol/errors.ts";
 import * as legacy from "../../protocol/legacy/index.ts";
 import type { Frame, Operations } from "../../protocol/operations.ts";
 import { getTaskRequest, taskRef } from "../../protocol/requests.ts";
@@ -13,12 +13,15 @@ const translated = ({ event, last }: Frame): string[] =>
 
 export const LEGACY_METHODS: Record<string, Method> = {
   "message/send": async ({ operations }, params) => {
-    const result = await operations.sendMessage(parseWith(legacy.sendMessageRequest, params));
+    const request = parseWith(legacy.sendMessageRequest, params);
+    const result = await operations.sendMessage(request).catch(inLegacyWords);
     return JSON.stringify(legacy.toLegacyResult(decode(result)));
   },
 
   "message/stream": async ({ operations }, params) => ({
-    frames: await operations.streamMessage(parseWith(legacy.sendMessageRequest, params)),
+    frames: await operations
+      .streamMessage(parseWith(legacy.sendMessageRequest, params))
+      .catch(inLegacyWords),
     write: translated,
   }),
 
@@ -61,6 +64,16 @@ export const LEGACY_METHODS: Record<string, Method> = {
 
   "agent/getAuthenticatedExtendedCard": (call) => extendedCard(call, "0.3"),
 };
+
+/** Throws a refusal again, with the one field that 0.3 calls something else renamed. */
+function inLegacyWords(error: unknown): never {
+  if (!(error instanceof ApiError)) throw error;
+  const text = JSON.stringify(error.refusal);
+  const refusal: Refusal = JSON.parse(
+    text.replaceAll(".taskPushNotificationConfig", ".pushNotificationConfig"),
+  );
+  throw new ApiError(refusal.reason, refusal.message, refusal);
+}
 
 /** The config that is meant when none is named: the one that was set without an id, or the first. */
 async function mainConfig(
