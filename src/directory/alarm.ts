@@ -31,6 +31,8 @@ export function createAlarm(storage: Pick<DurableObjectStorage, "setAlarm">, job
 
   function arm(): void {
     const due = Math.min(...jobs.map(dueTime));
+    // A time that has passed proves nothing: the transaction that set it may have been rolled back.
+    if (armedFor <= Date.now()) armedFor = Number.POSITIVE_INFINITY;
     if (due >= armedFor) return;
     armedFor = due;
     // Not awaited, so that it commits together with the write that made the work due.

@@ -43,6 +43,19 @@ const countersign = skill({
   approval: { approvers: 2 },
 });
 
+const refund = skill({
+  description: "Asks before it does what cannot be undone.",
+  output: z.boolean(),
+  run: async (task) => (await task.requestApproval("refund", { text: "Refund it?" })).approved,
+  checks: {},
+});
+
+const stall = skill({
+  description: "Is still in its step whenever the runtime is killed.",
+  run: (task) => task.step("stall", () => scheduler.wait(600_000)),
+  checks: {},
+});
+
 const hold = skill({
   description: "Fails its check until it is told to shout.",
   output: z.string(),
@@ -108,27 +121,62 @@ const app = agent({
   description: "An agent for testing the operator API.",
   version: "1.0.0",
   retention: Reflect.get(env, "RETENTION") ?? "90 days",
-  skills: { echo, wholesale, ask, approve, countersign, hold, authorize, spend, board },
+  skills: {
+    echo,
+    wholesale,
+    ask,
+    approve,
+    countersign,
+    refund,
+    stall,
+    hold,
+    authorize,
+    spend,
+    board,
+  },
 });
 
 // Local workerd runs the Worker and its objects in one isolate, so they all see this.
-const probe = { lookups: 0, shardsDown: false };
+const probe = { lookups: 0, shardsDown: false, offerAgain: false, repeatCalls: false };
 
 export const { WaybillShard, WaybillDirectory, WaybillRunner } = app.objects;
 
-function before({ prototype }: { prototype: object }, method: string, watch: () => void): void {
-  const original = Reflect.get(prototype, method);
-  Reflect.set(prototype, method, function (this: object, ...values: unknown[]) {
-    watch();
-    return Reflect.apply(original, this, values);
-  });
+type Call = () => Promise<unknown>;
+
+function around(object: { prototype: object }, methods: string[], wrap: (call: Call) => unknown) {
+  for (const method of methods) {
+    const original = Reflect.get(object.prototype, method);
+    Reflect.set(object.prototype, method, function (this: object, ...values: unknown[]) {
+      return wrap(() => Reflect.apply(original, this, values));
+    });
+  }
 }
 
-before(WaybillDirectory, "findKey", () => probe.lookups++);
-before(WaybillDirectory, "findTrusts", () => probe.lookups++);
-before(WaybillShard, "configure", () => {
-  if (probe.shardsDown) throw new Error("This shard cannot be reached.");
+around(WaybillDirectory, ["findKey", "findTrusts"], (call) => {
+  probe.lookups++;
+  return call();
 });
+
+around(WaybillShard, ["configure"], (call) => {
+  if (probe.shardsDown) throw new Error("This shard cannot be reached.");
+  return call();
+});
+
+let lastOffer: unknown;
+around(WaybillDirectory, ["offerItem"], async (call) => {
+  if (!probe.offerAgain) lastOffer = await call();
+  probe.offerAgain = false;
+  return lastOffer;
+});
+
+/** As when a deploy loses a reply, and the caller tries again. */
+async function perhapsTwice(call: Call): Promise<unknown> {
+  if (probe.repeatCalls) await call();
+  return call();
+}
+around(WaybillDirectory, ["addPartner", "addKey", "addWebhookSecret", "addOperator"], perhapsTwice);
+around(WaybillDirectory, ["notify"], perhapsTwice);
+around(WaybillShard, ["claimItem", "submitResult", "returnItem"], perhapsTwice);
 
 export default {
   async fetch(request: Request, bindings: Cloudflare.Env, ctx: ExecutionContext) {

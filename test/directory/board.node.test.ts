@@ -75,6 +75,32 @@ test("a waiting worker gets the item that is posted, and is its only holder", as
   expect([await submit(ann, held), await submit(ann, held, 44)]).toEqual([200, 409]);
 });
 
+test("the shard refuses a second holder, even when the index offers the item again", async () => {
+  const id = await post("stale");
+  const held = await claim(ann, "stale");
+  await admin.call("POST", "/probe", { offerAgain: true });
+  expect(await tryClaim(bob, "stale")).toBeUndefined();
+  expect(await submit(ann, held)).toBe(200);
+  await resultsOf(id);
+});
+
+test("a call that reaches an object twice has the effect of one", async ({ onTestFinished }) => {
+  await admin.call("POST", "/probe", { repeatCalls: true });
+  onTestFinished(async () => void (await admin.call("POST", "/probe", { repeatCalls: false })));
+  const [shop, worker] = [await admin.addPartner(), await admin.addOperator("worker")];
+  const added = await admin.call("POST", `${partnerPath(shop)}/keys`, { overlapSeconds: 60 });
+  expect(added.partner).toMatchObject({ keys: [{ id: shop.keyId }, { id: added.keyId }] });
+  // Were each counted twice, these would pass the limit of ten.
+  for (let n = 0; n < 5; n++) await admin.call("POST", `${partnerPath(shop)}/webhook-secret`);
+
+  const id = await post("repeated");
+  await on(worker, await claim(worker, "repeated"), "return", { reason: "Later." });
+  const held = await claim(worker, "repeated");
+  expect(held.earlier).toHaveLength(1);
+  expect(await submit(worker, held)).toBe(200);
+  await resultsOf(id);
+});
+
 test("a worker that hung up and came back gets the item, not its old request", async () => {
   const abandoned = request(`${runtime.origin}${API}/board/claims`, {
     method: "POST",

@@ -49,6 +49,8 @@ function sendMany(partner: Partner, skill: string, count: number, more = {}): Pr
 describe("the inbox", () => {
   test.each([
     ["approve", "approval", "approve", {}, "COMPLETED", "first draft"],
+    ["refund", "approval", "approve", {}, "COMPLETED", true],
+    ["refund", "approval", "refuse", {}, "COMPLETED", false],
     ["hold", "held", "retry", { note: "Shout." }, "COMPLETED", "LOUD"],
     ["hold", "held", "correct", { output: "BY HAND" }, "COMPLETED", "BY HAND"],
     ["hold", "held", "fail", {}, "FAILED", undefined],
@@ -136,6 +138,20 @@ describe("the inbox", () => {
     await one.cancel(ids[0] ?? "");
     await admin.call("POST", `${partnerPath(one)}/tasks/${ids[1]}/cancel`);
     await inboxOf(admin, one, 3);
+  });
+
+  test("shows a task that kept being interrupted, until it is dismissed", async () => {
+    await using own = await startRuntime({ entry: ENTRY });
+    const partner = await own.admin.addPartner();
+    const { id } = await partner.start({ skill: "stall", text: "go" });
+    await until(async () => {
+      await own.restart();
+      return (await partner.get(id)).status.state === "TASK_STATE_FAILED";
+    }, "the task to be given up");
+    const [item] = await inboxOf(own.admin, partner, 1);
+    expect(item).toMatchObject({ kind: "crashed", taskId: id });
+    await settle(own.admin, item, "dismiss");
+    await inboxOf(own.admin, partner, 0);
   });
 
   test("shows a task whose skill has changed under it, which retry restarts", async () => {

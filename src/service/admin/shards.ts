@@ -10,7 +10,7 @@ export interface ShardRef {
   index: number;
 }
 
-/** A Worker may make 1,000 calls to its objects in one request. */
+/** Each shard costs a call, and the platform limits how many one request may make. */
 const MAX_FAN_OUT = 500;
 
 /** Calls the shard that holds a task, a delivery or a board item. */
