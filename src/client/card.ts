@@ -98,7 +98,10 @@ function chooseEndpoint(card: Card, cardUrl: string): Endpoint {
     if (!/^([01](\.|$)|$)/.test(protocolVersion)) return [];
     return [{ url, binding, version, ...(tenant && { tenant }) }];
   });
-  const endpoint = usable.find(({ version }) => version === "1.0") ?? usable[0];
+  const endpoint =
+    usable.find(({ version }) => version === "1.0") ??
+    usable.find(({ binding }) => binding === "JSONRPC") ??
+    usable[0];
   if (endpoint) return endpoint;
   throw new ClientError(
     "invalid-reply",

@@ -1,6 +1,6 @@
-/** The official SDK's transports, behind Waybill's wire types. No other file sees the SDK's. */
+/** A transport speaks in the official SDK's types. Here they become Waybill's wire types. */
 import * as sdk from "@a2a-js/sdk";
-import { JsonRpcTransportFactory, RestTransportFactory, type Transport } from "@a2a-js/sdk/client";
+import type { Transport as SdkTransport } from "@a2a-js/sdk/client";
 import { clip, summarizeError } from "../lib/errors.ts";
 import { isObject, whyNotJson } from "../lib/json.ts";
 import {
@@ -10,9 +10,15 @@ import {
   TASK_STATES,
   type Task,
 } from "../protocol/types.ts";
-import type { CardFacts, Endpoint } from "./card.ts";
+import type { CardFacts } from "./card.ts";
 import { ClientError, hasCode } from "./errors.ts";
-import { type Fetch, READ_TIMEOUT, reasonIn, request, within } from "./http.ts";
+import { READ_TIMEOUT, rpcRefusal, within } from "./http.ts";
+
+export type Transport = Pick<
+  SdkTransport,
+  "sendMessage" | "sendMessageStream" | "getTask" | "cancelTask"
+> &
+  Partial<Pick<SdkTransport, "resubscribeTask">>;
 
 /** What a message leads to. */
 export type Reply = Task | Message;
@@ -28,19 +34,18 @@ export interface Connection {
    * message, or the whole task as it stands, and again after each change while a stream lasts.
    */
   send(request: SendMessageRequest, signal: AbortSignal, known?: Task): AsyncIterable<Reply>;
-  /** Gives nothing if the agent does not stream. */
+  /** Gives nothing if the agent or the transport cannot. */
   subscribe(task: Task, signal: AbortSignal): AsyncIterable<Reply>;
   get(id: string, signal: AbortSignal): Promise<Task>;
   cancel(id: string, signal?: AbortSignal): Promise<Task>;
 }
 
 /** `headers` is asked before each call, so that a token can be renewed. */
-export async function connect(
+export function connect(
   { endpoint, streaming }: Pick<CardFacts, "endpoint" | "streaming">,
-  fetch: Fetch,
+  transport: Transport,
   headers: () => Promise<Record<string, string>>,
-): Promise<Connection> {
-  const transport = await transportFor(endpoint, fetch);
+): Connection {
   const tenant = endpoint.tenant ?? "";
   const options = async (signal: AbortSignal): Promise<CallOptions> => ({
     signal,
@@ -91,7 +96,7 @@ export async function connect(
   return {
     send,
     async *subscribe(task, signal) {
-      if (!streaming) return;
+      if (!streaming || !transport.resubscribeTask) return;
       yield* snapshots(
         transport.resubscribeTask({ tenant, id: task.id }, await options(signal)),
         task,
@@ -146,16 +151,6 @@ async function* snapshots(
 }
 
 type CallOptions = { signal: AbortSignal; serviceParameters: Record<string, string> };
-
-function transportFor({ url, binding, version }: Endpoint, fetch: Fetch): Promise<Transport> {
-  const Factory = binding === "JSONRPC" ? JsonRpcTransportFactory : RestTransportFactory;
-  const factory = new Factory({
-    fetchImpl: (input, init = {}) => request(fetch, String(input), init),
-    legacyCompat: { enabled: true },
-  });
-  const supportedInterfaces = [{ url, protocolBinding: binding, protocolVersion: version }];
-  return factory.create(url, sdk.AgentCard.fromJSON({ supportedInterfaces }));
-}
 
 type TaskEvent = Exclude<NonNullable<sdk.StreamResponse["payload"]>, { $case: "message" }>;
 
@@ -214,12 +209,7 @@ function translate(error: unknown, signal: AbortSignal): unknown {
   const rpc = [error, isObject(error) && error.cause]
     .filter(isObject)
     .find((e) => "envelopeCode" in e);
-  const message = clip(summarizeError(rpc ?? error).message, 1000);
-  if (!rpc) {
-    return new ClientError("invalid-reply", `The agent's reply could not be read: ${message}`, {
-      cause: error,
-    });
-  }
-  const reason = reasonIn({ code: rpc.envelopeCode, data: rpc.data });
-  return new ClientError("refused", `The agent refused: ${message}`, { reason });
+  if (rpc) return rpcRefusal({ code: rpc.envelopeCode, message: rpc.message, data: rpc.data });
+  const message = `The agent's reply could not be read: ${clip(summarizeError(error).message, 1000)}`;
+  return new ClientError("invalid-reply", message, { cause: error });
 }

@@ -16,6 +16,7 @@ import { answersByNumber, briefText, firstMessage } from "./message.ts";
 import type { HandoffOptions, HandoffResult } from "./options.ts";
 import { receiptOf } from "./receipt.ts";
 import { assertCompleted, downloadWith, readResult, runChecks } from "./result.ts";
+import { sdkTransport } from "./sdk-transport.ts";
 
 const CANCEL_TIMEOUT = 5 * SECOND;
 
@@ -49,9 +50,9 @@ export async function handoff<Input = undefined, Output = unknown>(
   let following: Following | undefined;
   try {
     const agent = await discover(options.url, { ...options, signal });
-    const fetch = options.fetch ?? globalFetch;
+    const transport = await sdkTransport(agent.endpoint, options.fetch ?? globalFetch);
     following = {
-      connection: await connect(agent, fetch, () => headersFor(options)),
+      connection: connect(agent, transport, () => headersFor(options)),
       patience,
       signal,
       onTask(seen) {

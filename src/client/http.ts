@@ -103,6 +103,12 @@ async function errorIn(response: Response): Promise<Record<string, unknown>> {
   }
 }
 
+/** An error that came inside a successful reply or a stream. */
+export function rpcRefusal(error: Record<string, unknown>): ClientError {
+  const message = `The agent refused: ${clip(String(error.message), 1000)}`;
+  return new ClientError("refused", message, { reason: reasonIn(error) });
+}
+
 const REASONS: Record<string, string> = {
   "-32001": "TASK_NOT_FOUND",
   "-32002": "TASK_NOT_CANCELABLE",
@@ -112,7 +118,7 @@ const REASONS: Record<string, string> = {
 };
 
 /** The reason in a `google.rpc.ErrorInfo`, or for 0.3 the one that the JSON-RPC code stands for. */
-export function reasonIn(error: Record<string, unknown>): string | undefined {
+function reasonIn(error: Record<string, unknown>): string | undefined {
   const details = [error.details, error.data].filter(Array.isArray).flat().filter(isObject);
   const reason = details.find((detail) => typeof detail.reason === "string")?.reason;
   return REASONS[String(error.code)] ?? (typeof reason === "string" ? clip(reason, 64) : undefined);

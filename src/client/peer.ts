@@ -10,6 +10,7 @@ import type { StoredPeer } from "../store/directory/peers.ts";
 import { type Connection, connect } from "./connection.ts";
 import { ClientError } from "./errors.ts";
 import { type Fetch, requestJson } from "./http.ts";
+import { peerTransport } from "./peer-transport.ts";
 
 export interface PeerCredential {
   token?: string | undefined;
@@ -71,7 +72,7 @@ export async function connectToPeer(
     tokens.set(sealed, fresh);
     return bearing(fresh.token);
   };
-  return connect(card, call, async () => ({
+  return connect(card, peerTransport(card.endpoint, call), async () => ({
     ...headers,
     ...(traceparent && { traceparent }),
   }));

@@ -185,6 +185,9 @@ async function fetchCard(
   const why = whyNotAllowed(agent.endpoint.url, settings);
   if (why)
     throw new ClientError("refused", `Its card names an endpoint that is not allowed: ${why}.`);
+  if (agent.endpoint.version === "0.3" && agent.endpoint.binding !== "JSONRPC") {
+    throw new ClientError("refused", "A peer that speaks only A2A 0.3 must offer JSON-RPC.");
+  }
   if (JSON.stringify([agent.endpoint, agent.jwks]).length > MAX_DETAILS) {
     throw new ClientError("invalid-reply", "Its endpoint and keys take more than 64 KiB.");
   }

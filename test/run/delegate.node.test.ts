@@ -51,6 +51,19 @@ async function recordOf({ admin }: Runtime, partner: Partner, id: string): Promi
 
 const called = (step: Receiver): Promise<unknown> =>
   until(() => step.requests.length > 0, "the peer to be at work");
+
+/** Serves the agency's card, unsigned and without JSON-RPC. */
+async function restOnly(): Promise<Receiver> {
+  const { card, jwks } = await discover(agency.origin);
+  const supportedInterfaces = [
+    { url: `${agency.origin}/a2a`, protocolBinding: "HTTP+JSON", protocolVersion: "1.0" },
+  ];
+  return startReceiver(({ path }) => ({
+    status: 200,
+    body: JSON.stringify(path === CARD ? { ...card, supportedInterfaces } : jwks),
+  }));
+}
+
 const DONE = { output: { result: "done" } };
 
 describe.concurrent("a delegation", () => {
@@ -93,16 +106,28 @@ describe.concurrent("a delegation", () => {
     });
   });
 
-  test("takes a direct message, and speaks 0.3 where that is all there is", async () => {
-    const link = await chain(shop, agency, { url: `${agency.origin}/a2a/v0.3` });
-    expect(await peers(shop, "GET", `/${link.to}`)).toMatchObject({ protocolVersion: "0.3" });
-    expect(await link.run({ skill: "greet", input: "you" })).toMatchObject({
-      output: "Hello, you",
-    });
-    expect(await link.run({ input: { ask: true }, answers: ["du"] })).toMatchObject({
-      output: { form: "du" },
-    });
-  });
+  test.each(["JSON-RPC", "HTTP+JSON", "0.3"])(
+    "over %s takes a message, answers, and cancels",
+    async (way) => {
+      await using front = await restOnly();
+      const url =
+        { "HTTP+JSON": front.url, "0.3": `${agency.origin}/a2a/v0.3` }[way] ?? agency.origin;
+      const link = await chain(shop, agency, { url, allowUnsigned: true });
+      expect((await peers(shop, "GET", `/${link.to}`)).protocolVersion).toBe(
+        way === "0.3" ? way : "1.0",
+      );
+      expect(await link.run({ skill: "greet", input: "you" })).toMatchObject({
+        output: "Hello, you",
+      });
+      expect(await link.run({ input: { ask: true }, answers: ["thou", "du"] })).toMatchObject({
+        output: { form: "du" },
+        files: ["größe"],
+        remoteTaskId: expect.any(String),
+      });
+      await link.run({ input: { ask: true } });
+      await link.account.waitFor((await link.remoteTasks())[0]?.id ?? "", "CANCELED");
+    },
+  );
 
   test.each<[string, JsonObject]>([
     ["result-refused", { input: { result: 7 } }],
@@ -167,6 +192,24 @@ describe.concurrent("a delegation", () => {
     expect(await link.result(task)).toMatchObject(DONE);
     expect(await link.stages(task)).toEqual(["sent", "accepted", "asked", "returned"]);
   });
+
+  test.each(["1.0", "0.3"] as const)(
+    "streams from an official %s agent, and answers it",
+    async (version) => {
+      await using official = await startOfficialAgent({
+        version,
+        streaming: true,
+        work(turn) {
+          if (!turn.isAnswer) return turn.status("input-required", "Which?");
+          turn.artifact({ text: '{"result":' });
+          turn.artifact({ text: JSON.stringify(Object(turn.parts[0]).text).concat("}") }, true);
+          turn.status("completed");
+        },
+      });
+      const link = await chain(shop, agency, { url: official.url, allowUnsigned: true });
+      expect(await link.run({ answers: ["that"] })).toMatchObject({ output: { result: "that" } });
+    },
+  );
 
   test("that is canceled before the peer has named its task still cancels that task", async () => {
     const canceled = Promise.withResolvers<void>();
@@ -430,14 +473,7 @@ describe.concurrent("the client", () => {
   });
 
   test("speaks HTTP+JSON to a card that offers nothing else", async () => {
-    const { card, jwks } = await discover(agency.origin);
-    const supportedInterfaces = [
-      { url: `${agency.origin}/a2a`, protocolBinding: "HTTP+JSON", protocolVersion: "1.0" },
-    ];
-    await using front = await startReceiver(({ path }) => ({
-      status: 200,
-      body: JSON.stringify(path === CARD ? { ...card, supportedInterfaces } : jwks),
-    }));
+    await using front = await restOnly();
     const { output, receipt } = await handoff({
       url: front.url,
       allowUnsigned: true,
