@@ -1,0 +1,57 @@
+/** `npm run bench`: prints its results as Markdown. docs/performance.md describes each measure. */
+import { createRequire } from "node:module";
+import { availableParallelism, cpus, loadavg, totalmem, type } from "node:os";
+import { markdown, type Row } from "./figures.ts";
+import { bill } from "./measures/bill.ts";
+import { bundle } from "./measures/bundle.ts";
+import { size, steps } from "./measures/growth.ts";
+import { get, latency, send } from "./measures/rivals.ts";
+import { scale } from "./measures/scale.ts";
+import { waiting } from "./measures/waiting.ts";
+import { webhook } from "./measures/webhook.ts";
+import type { Bench } from "./rounds.ts";
+
+const MEASURES = new Map<string, (bench: Bench) => Promise<Row[]>>(
+  Object.entries({ send, latency, get, bill, scale, steps, size, waiting, webhook, bundle }),
+);
+
+function describeMachine(): string {
+  const { version: workerd } = createRequire(import.meta.url)("workerd/package.json");
+  return (
+    `${cpus()[0]?.model.trim()}, ${availableParallelism()} cores, ` +
+    `${Math.round(totalmem() / 2 ** 30)} GiB, ${type()}; workerd ${workerd}, ` +
+    `Node ${process.versions.node}. Load average beforehand: ${loadavg()[0]?.toFixed(1)}.`
+  );
+}
+
+const words = process.argv.slice(2);
+const quick = words.includes("--quick");
+const names = words.filter((word) => word !== "--quick");
+const unknown = names.find((name) => !MEASURES.has(name));
+if (unknown !== undefined) {
+  if (unknown !== "--help") console.error(`There is no measure or option "${unknown}".`);
+  console.error("Usage: npm run bench -- [--quick] [MEASURE ...]");
+  console.error(`Measures: ${[...MEASURES.keys()].join(", ")}. Default: all.`);
+  process.exit(unknown === "--help" ? 0 : 2);
+}
+
+const machine = describeMachine();
+const rows: Row[] = [];
+for (const [name, measure] of MEASURES) {
+  if (names.length > 0 && !names.includes(name)) continue;
+  console.error(`${Math.round(process.uptime())} s: measuring ${name}`);
+  const servers: { stop(): Promise<void> }[] = [];
+  const own: Bench["own"] = (server) => {
+    servers.push(server);
+    return server;
+  };
+  try {
+    rows.push(...(await measure({ quick, own })));
+  } finally {
+    await Promise.all(servers.map((server) => server.stop()));
+  }
+}
+
+const command = ["npm run bench", ...(words.length > 0 ? ["--", ...words] : [])].join(" ");
+console.log(`\n\`${command}\` took ${Math.round(process.uptime())} s on:\n${machine}\n`);
+console.log(markdown(rows));

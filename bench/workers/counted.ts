@@ -1,0 +1,121 @@
+/**
+ * Waybill with meters on its objects and their storage. It is never timed. Local workerd runs a
+ * Worker and its objects in one isolate, so they all add to the same counts.
+ */
+import { agent, skill } from "waybill";
+import * as z from "zod";
+import type { Counts, Passes } from "./counts.ts";
+import { echo } from "./skills.ts";
+
+const counts: Counts = {
+  calls: 0,
+  starts: 0,
+  wakeUps: 0,
+  rowsRead: 0,
+  rowsWritten: 0,
+  alarmSets: 0,
+  alarmAt: 0,
+  databaseBytes: 0,
+};
+const passes: WeakRef<object>[] = [];
+
+const ask = skill({
+  description: "Waits for an answer, and gives it back.",
+  output: z.string(),
+  async run(task) {
+    // This lives as long as anything can reach the suspended function.
+    const local = { answer: "" };
+    passes.push(new WeakRef(local));
+    local.answer = await task.ask("word", { text: "Which word?" });
+    return local.answer;
+  },
+  checks: {},
+});
+
+const app = agent({
+  name: "Benchmark",
+  description: "Does next to nothing.",
+  version: "1.0.0",
+  skills: { echo, ask },
+});
+
+function meterStorage(storage: DurableObjectStorage): void {
+  const { sql } = storage;
+  const exec = sql.exec.bind(sql);
+  sql.exec = <Row extends Record<string, SqlStorageValue>>(query: string, ...values: unknown[]) => {
+    const cursor = exec<Row>(query, ...values);
+    // A cursor knows its totals only once it has been read.
+    queueMicrotask(() => {
+      counts.rowsRead += cursor.rowsRead;
+      counts.rowsWritten += cursor.rowsWritten;
+      if (cursor.rowsWritten > 0) counts.databaseBytes = sql.databaseSize;
+    });
+    return cursor;
+  };
+  const setAlarm = storage.setAlarm.bind(storage);
+  storage.setAlarm = (time, options) => {
+    counts.alarmSets++;
+    counts.alarmAt = Number(time);
+    return setAlarm(time, options);
+  };
+  // Any other use of storage would be missing from the bill.
+  for (const name of ["kv", "get", "list", "put", "delete", "deleteAlarm"]) {
+    Object.defineProperty(storage, name, {
+      get(): never {
+        throw new Error(`storage.${name} is not counted. Add it to bench/workers/counted.ts.`);
+      },
+    });
+  }
+}
+
+function metered(original: new (state: never, env: never) => object): object {
+  // The package hides its objects' types, since only the platform constructs them.
+  const Original = original as new (state: DurableObjectState, env: unknown) => object;
+  class Metered extends Original {
+    constructor(state: DurableObjectState, env: unknown) {
+      counts.starts++;
+      meterStorage(state.storage);
+      super(state, env);
+    }
+  }
+  for (const name of Object.getOwnPropertyNames(Original.prototype)) {
+    if (name === "constructor") continue;
+    Reflect.set(Metered.prototype, name, function (this: object, ...values: unknown[]) {
+      counts[name === "alarm" ? "wakeUps" : "calls"]++;
+      return Reflect.apply(Original.prototype[name], this, values);
+    });
+  }
+  return Metered;
+}
+
+/** A Worker cannot ask for a full collection, so this makes garbage until there has been one. */
+async function collectGarbage(): Promise<void> {
+  const canary = new WeakRef({});
+  for (let tries = 0; tries < 200; tries++) {
+    // A weak reference holds its target for the rest of the turn in which it is made or read.
+    await scheduler.wait(1);
+    Array.from({ length: 8 }, () => new Array(1_000_000).fill(tries));
+    await scheduler.wait(1);
+    if (!canary.deref()) return;
+  }
+  throw new Error("The garbage collector did not run.");
+}
+
+async function countPasses(): Promise<Passes> {
+  // The first may have begun marking before the last pass ended.
+  await collectGarbage();
+  await collectGarbage();
+  return { begun: passes.length, inMemory: passes.filter((pass) => pass.deref()).length };
+}
+
+export const WaybillShard = metered(app.objects.WaybillShard);
+export const WaybillDirectory = metered(app.objects.WaybillDirectory);
+export const WaybillRunner = metered(app.objects.WaybillRunner);
+
+export default {
+  async fetch(request: Request, env: unknown, context: ExecutionContext): Promise<Response> {
+    if (request.url.endsWith("/counts")) return Response.json(counts);
+    if (request.url.endsWith("/passes")) return Response.json(await countPasses());
+    return app.fetch(request, env, context);
+  },
+};

@@ -1,0 +1,33 @@
+/** What Waybill is measured on. The work is trivial, so that the time is all Waybill's own. */
+import { skill } from "waybill";
+import * as z from "zod";
+
+const Note = z.object({ reference: z.string(), text: z.string() });
+
+export const echo = skill({
+  description: "Gives back the note that it is sent.",
+  input: Note,
+  output: Note,
+  run: (task) => task.input,
+  checks: { "keeps the reference": ({ input, output }) => input.reference === output.reference },
+});
+
+export const steps = skill({
+  description: "Counts up, a step at a time.",
+  input: z.int(),
+  output: z.int(),
+  async run(task) {
+    let count = 0;
+    while (count < task.input) count = await task.step(`step ${count}`, () => count + 1);
+    return count;
+  },
+  checks: { "gets there": ({ input, output }) => input === output },
+});
+
+export const large = skill({
+  description: "Writes as many bytes as it is told to.",
+  input: z.int(),
+  output: z.string(),
+  run: (task) => "x".repeat(task.input),
+  checks: { "is that long": ({ input, output }) => input === output.length },
+});
