@@ -1,5 +1,5 @@
+import { createApp } from "./app.ts";
 import { directoryClass } from "./directory/object.ts";
-import { createApp } from "./http/app.ts";
 import type { Platform } from "./lib/platform.ts";
 import { runnerClass } from "./runner/object.ts";
 import { shardClass } from "./shard/object.ts";

@@ -101,9 +101,9 @@ function subschemasOf(keyword: string, value: Json, field: string): [string, Jso
 
 /** `true` if the output meets the condition, or else what is wrong with it. */
 export function meetsAcceptance(condition: JsonObject, output: Json): true | string {
-  const weighed = weigh(output);
-  const pairwise = JSON.stringify(condition).includes('"uniqueItems":true') ? weighed.longest : 1;
-  const cost = weigh(condition).nodes * weighed.nodes * pairwise;
+  const size = measure(output);
+  const pairwise = JSON.stringify(condition).includes('"uniqueItems":true') ? size.longest : 1;
+  const cost = measure(condition).nodes * size.nodes * pairwise;
   if (cost > MAX_COST) return "The result is too large to be checked against this condition.";
   const firstOnly = cost > MAX_COST_OF_ALL_FAULTS;
   const faults = validateJson(condition, output, "output", { firstOnly });
@@ -111,11 +111,14 @@ export function meetsAcceptance(condition: JsonObject, output: Json): true | str
 }
 
 /** How many values there are, with long text counting as several, and the longest list. */
-function weigh(value: Json, total = { nodes: 0, longest: 1 }): { nodes: number; longest: number } {
+function measure(
+  value: Json,
+  total = { nodes: 0, longest: 1 },
+): { nodes: number; longest: number } {
   total.nodes += typeof value === "string" ? 1 + Math.floor(value.length / 100) : 1;
   if (Array.isArray(value)) total.longest = Math.max(total.longest, value.length);
   if (typeof value === "object" && value !== null) {
-    for (const member of Object.values(value)) weigh(member, total);
+    for (const member of Object.values(value)) measure(member, total);
   }
   return total;
 }

@@ -1,17 +1,14 @@
 /** Reads a JSON request body, and stops as soon as it is past a limit. */
 import { Buffer } from "node:buffer";
-import { KiB, MiB } from "../lib/bytes.ts";
+import { MiB } from "../lib/bytes.ts";
 import { clip } from "../lib/errors.ts";
 import { ApiError } from "../protocol/errors.ts";
+import { Claim, SMALL_REQUEST } from "../protocol/in-flight.ts";
 import { nestingWatch, refuseLosses } from "../protocol/json.ts";
 import { findLosses, type Loss } from "../protocol/losses.ts";
 import { bodyDecoder, checkJsonType, decompress } from "./encoding.ts";
-import { Claim } from "./in-flight.ts";
 
 const MAX_BODY_BYTES = 10 * MiB;
-
-/** A body up to this size is read in one go, and is let in however busy the isolate is. */
-const SMALL = 64 * KiB;
 
 export interface JsonBody {
   /** Nothing, for an empty body. */
@@ -67,13 +64,13 @@ async function readText(request: Request, claim: Claim, maxBytes: number): Promi
   const length = Number(headers.get("Content-Length") ?? Number.NaN);
   if (length === 0) return "";
   if (length > maxBytes) throw tooLarge(maxBytes);
-  if (length > SMALL) claim.checkRoom(length);
+  if (length > SMALL_REQUEST) claim.checkRoom(length);
   const contentType = headers.get("Content-Type") ?? "";
   const contentEncoding = headers.get("Content-Encoding");
   const decode = bodyDecoder(contentType);
 
   try {
-    if (length <= SMALL && !contentEncoding) {
+    if (length <= SMALL_REQUEST && !contentEncoding) {
       checkJsonType(contentType);
       return decode(new Uint8Array(await request.arrayBuffer()), true);
     }
@@ -87,7 +84,7 @@ async function readText(request: Request, claim: Claim, maxBytes: number): Promi
       size += chunk.length;
       if (size > maxBytes) throw tooLarge(maxBytes);
       pending.push(chunk);
-      if (size <= SMALL) continue;
+      if (size <= SMALL_REQUEST) continue;
       claim.growTo(size);
       text += watch(decode(Buffer.concat(pending), false));
       pending = [];

@@ -89,3 +89,12 @@ export function copyJson<T extends Json | undefined>(value: T): T {
   // A copy has the type of its original.
   return copy as T;
 }
+
+/** Roughly the bytes that a value takes, without the cost of writing it out. */
+export function weigh(value: unknown): number {
+  if (typeof value === "string") return value.length + 2;
+  if (typeof value !== "object" || value === null) return 4;
+  let weight = 2;
+  for (const key in value) weight += key.length + weigh(Reflect.get(value, key));
+  return weight;
+}

@@ -1,5 +1,8 @@
 /** The A2A operations in the Worker: each finds the shard that holds its subject, and calls it once. */
+
+import { weigh } from "../lib/json.ts";
 import type { Reply } from "../protocol/errors.ts";
+import { SMALL_REQUEST } from "../protocol/in-flight.ts";
 import type { CallOptions, Operations } from "../protocol/operations.ts";
 import type { SendMessageRequest } from "../protocol/types.ts";
 import type { ShardApi, Submission } from "../shard/api.ts";
@@ -21,7 +24,9 @@ export function operationsFor(service: Service, caller: Caller, options: CallOpt
   ): Promise<T> {
     const { messageId, taskId, contextId } = request.message;
     const messageKey = await messageKeyOf(partnerId, messageId);
-    const submission = { caller, options, origin: service.origin, messageKey, request };
+    const weight = weigh(request);
+    const bytes = weight > SMALL_REQUEST ? weight : undefined;
+    const submission = { caller, options, origin: service.origin, messageKey, request, bytes };
     const index =
       taskId === undefined
         ? shardOfContext(contextId ?? messageKey, shards)

@@ -10,32 +10,29 @@ export const HEARTBEAT = 10 * SECOND;
 /** The only code that sets the object's alarm. Setting it is a billed write, so it is lazy. */
 export class Alarm {
   readonly #storage: DurableObjectStorage;
-  #armedFor: number | null = null;
+  /** A copy of what is stored, so that it need not be asked for. */
+  armedFor: number | null = null;
 
   constructor(storage: DurableObjectStorage) {
     this.#storage = storage;
   }
 
   async load(): Promise<void> {
-    this.#armedFor = await this.#storage.getAlarm();
+    this.armedFor = await this.#storage.getAlarm();
   }
 
   /** Sees to it that the alarm rings by then. Ringing early is harmless: everyone asks again. */
   need(time: number | null | undefined): void {
-    if (time == null || (this.#armedFor !== null && this.#armedFor <= time)) return;
-    this.#armedFor = time;
-    this.#storage.setAlarm(time).catch((error: unknown) => {
-      this.forget();
-      logFault("setting the alarm", error);
-    });
+    if (time == null || (this.armedFor !== null && this.armedFor <= time)) return;
+    this.armedFor = time;
+    this.#storage.setAlarm(time).catch((error: unknown) => logFault("setting the alarm", error));
   }
 
   keepAlive(): void {
     this.need(Date.now() + HEARTBEAT);
   }
 
-  /** For when it has rung, or the transaction that set it was rolled back. */
-  forget(): void {
-    this.#armedFor = null;
+  hasRung(): void {
+    this.armedFor = null;
   }
 }

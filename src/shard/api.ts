@@ -34,6 +34,8 @@ export interface Submission {
   origin: string;
   messageKey: string;
   request: SendMessageRequest;
+  /** The size of the request, if it is large enough to count against an isolate's memory. */
+  bytes: number | undefined;
 }
 
 /** A place in a list that is ordered by newest update. */

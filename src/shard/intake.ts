@@ -1,7 +1,9 @@
 /** Taking a message in: as a retry, as a new task, or as a reply to one. */
 import { deepFreeze } from "../lib/json.ts";
+import { whyNotAllowed } from "../net/address.ts";
 import { ApiError, invalidField } from "../protocol/errors.ts";
 import { digestParts } from "../protocol/parts.ts";
+import type { Part } from "../protocol/types.ts";
 import { admitOutputModes, chooseSkill } from "../skill/choice.ts";
 import type { SkillDefinition } from "../skill/types.ts";
 import type { Sender } from "../store/entries.ts";
@@ -40,6 +42,7 @@ export async function receive(
   const known = findRetry(shard, arrival);
   if (known) return known;
 
+  admitFileUrls(shard, message.parts);
   let skill: SkillDefinition | undefined;
   if (message.taskId === undefined) {
     const { partner, profile, env, agent } = shard;
@@ -100,6 +103,14 @@ async function arrive(submission: Submission): Promise<Arrival> {
   };
 }
 
+/** Said now, because a skill that failed to fetch the file could not tell the partner why. */
+function admitFileUrls({ settings }: Shard, parts: readonly Part[]): void {
+  for (const [index, part] of parts.entries()) {
+    const why = "url" in part && whyNotAllowed(part.url, { dev: settings.dev });
+    if (why) throw invalidField(`message.parts[${index}].url`, why);
+  }
+}
+
 function findRetry({ storage }: Shard, arrival: Arrival): TaskRow | undefined {
   const seen = findMessage(storage, arrival.messageKey);
   const task = seen && taskAt(storage, seen.task);
@@ -144,6 +155,7 @@ function create(shard: Shard, arrival: Arrival, skill: SkillDefinition): TaskRow
 
   const n = highestRow(storage) + 1;
   const { accept, hops } = conditions;
+  const { bytes } = arrival;
   const { traceparent, digest: inputDigest } = sender;
   const task: TaskRow = {
     n,
@@ -152,7 +164,7 @@ function create(shard: Shard, arrival: Arrival, skill: SkillDefinition): TaskRow
     contextGiven: (request.message.contextId ?? messageKey) === messageKey ? 0 : 1,
     skill: skill.id,
     skillVersion: skill.version,
-    ...(scheduler.hasRoom
+    ...(scheduler.hasRoomFor(bytes)
       ? { state: "TASK_STATE_WORKING", activity: "running", due: null }
       : { state: "TASK_STATE_SUBMITTED", activity: "queued", due: deadline }),
     attempt: 1,
@@ -164,7 +176,7 @@ function create(shard: Shard, arrival: Arrival, skill: SkillDefinition): TaskRow
     statusSeq: 1,
     waits: [],
     ending: null,
-    terms: { origin, inputDigest, accept, outputModes, traceparent, hops },
+    terms: { origin, inputDigest, accept, outputModes, traceparent, hops, bytes },
   };
   insertTask(storage, task);
   const received = {

@@ -1,4 +1,6 @@
 /**
+ * What the shards in one isolate share: its memory, and its fate.
+ *
  * A task that kills the runtime takes every task in its isolate with it, and they cannot be told
  * apart afterwards. So a task that has been interrupted twice is a suspect and is run alone: the
  * innocent then finish, and only the guilty one goes on being counted.
@@ -7,14 +9,21 @@
  * only, which bounds what a burst of deploys can cost. Work that goes on beside a suspect risks
  * no more than becoming one.
  */
+
+import { MiB } from "../lib/bytes.ts";
 import { SECOND } from "../lib/duration.ts";
 import { HEARTBEAT } from "./alarm.ts";
 
 const PATIENCE = 30 * SECOND;
 
+/** A pass holds its message, and perhaps its files decoded and a result as large. */
+const MAX_BYTES = 24 * MiB;
+
 /** What one shard is doing in this isolate. */
 export interface Seat {
   passes: number;
+  /** Of the large messages that those passes hold. */
+  bytes: number;
   hasSuspectRunning: boolean;
   /** Since when it has had suspects, queued or running. */
   suspectsSince: number | undefined;
@@ -37,6 +46,12 @@ function occupied(): Seat[] {
 
 function isPatient({ suspectsSince }: Pick<Seat, "suspectsSince">): boolean {
   return suspectsSince !== undefined && Date.now() - suspectsSince < PATIENCE;
+}
+
+export function hasMemoryFor(bytes: number | undefined): boolean {
+  if (bytes === undefined) return true;
+  const held = occupied().reduce((sum, seat) => sum + seat.bytes, 0);
+  return held === 0 || held + bytes <= MAX_BYTES;
 }
 
 export function mayStartOrdinary(): boolean {

@@ -24,7 +24,7 @@ export function shardClass(platform: Platform, agent: AgentDefinition): ObjectCl
     }
 
     alarm(): void {
-      this.#shard.alarm.forget();
+      this.#shard.alarm.hasRung();
       attend(this.#shard);
     }
 

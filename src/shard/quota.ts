@@ -13,7 +13,8 @@ export class Quota {
   readonly #streams = new Map<number, number>();
   #requests = { left: Number.POSITIVE_INFINITY, at: 0 };
   #database = { bytes: 0, at: 0 };
-  #openTasks: number | undefined;
+  /** Counted when first needed, and kept up to date from then on. */
+  openTasks: number | undefined;
 
   constructor(shard: Shard) {
     this.#shard = shard;
@@ -39,8 +40,8 @@ export class Quota {
   takeTask(): void {
     const { storage, profile } = this.#shard;
     const { openTasks } = profile.limits;
-    this.#openTasks ??= countOpenTasks(storage);
-    if (this.#openTasks >= Math.ceil(openTasks / profile.shards)) {
+    this.openTasks ??= countOpenTasks(storage);
+    if (this.openTasks >= Math.ceil(openTasks / profile.shards)) {
       throw new ApiError(
         "TOO_MANY_OPEN_TASKS",
         `Too many open tasks: the limit is ${openTasks}. Let some finish, or cancel some.`,
@@ -56,15 +57,11 @@ export class Quota {
         "Your tasks fill their 8 GB of storage. Tell the operator.",
       );
     }
-    this.#openTasks++;
+    this.openTasks++;
   }
 
   returnTask(): void {
-    if (this.#openTasks !== undefined) this.#openTasks--;
-  }
-
-  forget(): void {
-    this.#openTasks = undefined;
+    if (this.openTasks !== undefined) this.openTasks--;
   }
 
   /** Throws unless there is room for one more stream. Call what it returns once, at the end. */

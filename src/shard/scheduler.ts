@@ -2,7 +2,7 @@ import { logFault } from "../lib/log.ts";
 import type { RunningPass } from "../run/attempt.ts";
 import { queuedTasks, runningTasks, type TaskRow } from "../store/shard/tasks.ts";
 import { fail } from "./endings.ts";
-import { mayStartOrdinary, mayStartSuspect, takeSeat } from "./isolate.ts";
+import { hasMemoryFor, mayStartOrdinary, mayStartSuspect, takeSeat } from "./isolate.ts";
 import { conduct } from "./passes.ts";
 import type { Shard } from "./shard.ts";
 import { note, publish, update } from "./transitions.ts";
@@ -16,6 +16,7 @@ const POLL = 100;
 /** A task's right to run. Only the pass that holds the current ticket may write. */
 export interface Ticket {
   readonly task: number;
+  readonly bytes: number;
   pass?: RunningPass;
   isSuspect: boolean;
   /** Something was settled that this pass has not seen. */
@@ -28,6 +29,7 @@ export class Scheduler {
   readonly #name: string;
   readonly #tickets = new Map<number, Ticket>();
   #mayHaveQueued = true;
+  #bytes = 0;
   #suspects = 0;
   #suspectsSince: number | undefined;
   #timer: ReturnType<typeof setTimeout> | undefined;
@@ -38,8 +40,9 @@ export class Scheduler {
   }
 
   /** Whether a new task may start at once, without passing through SUBMITTED. */
-  get hasRoom(): boolean {
-    return !this.#mayHaveQueued && this.#tickets.size < MAX_PASSES && mayStartOrdinary();
+  hasRoomFor(bytes: number | undefined): boolean {
+    const isFirstInLine = !this.#mayHaveQueued && this.#tickets.size < MAX_PASSES;
+    return isFirstInLine && mayStartOrdinary() && hasMemoryFor(bytes);
   }
 
   holds(ticket: Ticket): boolean {
@@ -51,8 +54,14 @@ export class Scheduler {
    * killed the runtime before then would not be counted, and would be run again for ever.
    */
   start(task: TaskRow, ready: Promise<void> | undefined): void {
-    const ticket = { task: task.n, isSuspect: task.interruptions >= SUSPECT_AT, isStale: false };
+    const ticket = {
+      task: task.n,
+      bytes: task.terms.bytes ?? 0,
+      isSuspect: task.interruptions >= SUSPECT_AT,
+      isStale: false,
+    };
     this.#tickets.set(task.n, ticket);
+    this.#bytes += ticket.bytes;
     if (ticket.isSuspect) this.#suspects++;
     this.#takeSeat();
     this.#shard.alarm.keepAlive();
@@ -69,6 +78,7 @@ export class Scheduler {
     if (!ticket) return;
     ticket.pass?.stop();
     this.#tickets.delete(task);
+    this.#bytes -= ticket.bytes;
     this.acquit(ticket);
     if (this.#mayHaveQueued) this.fillSoon();
   }
@@ -122,7 +132,7 @@ export class Scheduler {
   #startQueued(): void {
     const shard = this.#shard;
     const room = MAX_PASSES - this.#tickets.size;
-    // Suspects that must wait are passed over, and there can be as many as there were passes.
+    // Tasks that must wait for the isolate are passed over, so look further than there is room.
     const limit = room + (this.#suspectsSince === undefined && room === 0 ? 1 : MAX_PASSES);
     const queued = queuedTasks(shard.storage, limit);
     const hasSuspects = this.#suspects > 0 || queued.some((t) => t.interruptions >= SUSPECT_AT);
@@ -134,6 +144,7 @@ export class Scheduler {
       if (this.#tickets.size >= MAX_PASSES) break;
       const isSuspect = task.interruptions >= SUSPECT_AT;
       if (!(isSuspect ? mayStartSuspect(this.#suspectsSince) : mayStartOrdinary())) continue;
+      if (!hasMemoryFor(task.terms.bytes)) continue;
       const changes = { activity: "running", due: null } as const;
       const running = shard.commit(() =>
         task.state === "TASK_STATE_SUBMITTED"
@@ -157,6 +168,7 @@ export class Scheduler {
   #takeSeat(): void {
     takeSeat(this.#name, {
       passes: this.#tickets.size,
+      bytes: this.#bytes,
       hasSuspectRunning: this.#suspects > 0,
       suspectsSince: this.#suspectsSince,
     });

@@ -40,8 +40,8 @@ async function comeToRest(
   for (;;) {
     const task = partnersTask(shard, n);
     if (isTerminal(task.state) || isInterrupted(task.state)) return task;
-    // The waits of a WORKING task are all for operators or the board.
-    const waitingSince = Math.max(startedAt, Math.min(...task.waits.map(({ since }) => since)));
+    const onPeople = task.waits.filter(({ kind }) => kind !== "question");
+    const waitingSince = Math.max(startedAt, Math.min(...onPeople.map(({ since }) => since)));
     const left =
       Math.min(startedAt + seconds * SECOND, waitingSince + PATIENCE_WITH_PEOPLE) - Date.now();
     if (left <= 0) return task;

@@ -96,12 +96,14 @@ export class Shard {
 
   /** Writes all of a change or none of it: state, record, outboxes and alarm. */
   commit<T>(change: () => T): T {
+    const { armedFor } = this.alarm;
+    const { openTasks } = this.quota;
     try {
       return this.storage.transactionSync(change);
     } catch (error) {
       // The rollback does not reach memory.
-      this.alarm.forget();
-      this.quota.forget();
+      this.alarm.armedFor = armedFor;
+      this.quota.openTasks = openTasks;
       throw error;
     }
   }

@@ -4,9 +4,9 @@ import * as fc from "fast-check";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { readJsonBody } from "../../src/http/body.ts";
 import { errorResponse } from "../../src/http/errors.ts";
-import { Claim } from "../../src/http/in-flight.ts";
 import { KiB, MiB } from "../../src/lib/bytes.ts";
 import { SetupError } from "../../src/lib/errors.ts";
+import { Claim } from "../../src/protocol/in-flight.ts";
 
 type HeaderMap = Record<string, string>;
 

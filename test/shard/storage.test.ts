@@ -3,7 +3,7 @@ import { exports } from "cloudflare:workers";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { migrate } from "../../src/store/sql.ts";
 import { OUTSIDE, playOutside, replyWhen } from "../agent/outside.ts";
-import { script, stateOf } from "../agent/script.ts";
+import { desk, script, stateOf } from "../agent/script.ts";
 import { resultOf } from "../support/client.ts";
 import { until } from "../support/until.ts";
 import { admin } from "../support/worker.ts";
@@ -129,6 +129,34 @@ test("64 passes run at once, and the rest wait in order as SUBMITTED", async () 
   released = Infinity;
   await shop.waitFor(queued[2].id, "COMPLETED");
   expect(calls).toHaveLength(66);
+});
+
+test("large messages take turns to run, and small ones go past them", async () => {
+  const shop = await admin.addPartner();
+  let isOpen = false;
+  playOutside(() => replyWhen(() => isOpen));
+  const configuration = { historyLength: 0 };
+  const large = script([{ step: "hang", call: OUTSIDE }], {
+    text: "x".repeat(9 << 20),
+    configuration,
+  });
+  const tasks = [await shop.start(large), await shop.start(large), await shop.start(large)];
+  expect(tasks.map(stateOf)).toEqual(["WORKING", "WORKING", "SUBMITTED"]);
+  expect(stateOf(await echo(shop))).toBe("COMPLETED");
+  isOpen = true;
+  const state = async () =>
+    stateOf(await shop.rpc("GetTask", { id: tasks[2].id, ...configuration }));
+  await until(async () => (await state()) === "COMPLETED");
+});
+
+test("a refused message does not make the alarm forget a sleeping task", async () => {
+  const shop = await admin.addPartner();
+  const asked = await shop.send(script([{ ask: "x", answer: "form" }]));
+  const asleep = await shop.start(script([{ sleep: "nap", for: "400 milliseconds" }]));
+  await until(async () => (await desk(admin, shop, asleep).entries("sleep")).length);
+  await expect(shop.send({ taskId: asked.id, data: {} })).rejects.toThrow(/form/);
+  await shop.cancel(asked.id);
+  await shop.waitFor(asleep.id, "COMPLETED", 5000);
 });
 
 test("a task that waits on a question needs no alarm before its deadline", async () => {

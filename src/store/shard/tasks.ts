@@ -17,6 +17,8 @@ export interface Terms {
   outputModes?: string[] | undefined;
   traceparent?: string | undefined;
   hops?: number | undefined;
+  /** The size of the message, if it is large. */
+  bytes?: number | undefined;
 }
 
 /** Totals of an ended task, so that an overview need not read its record. */

@@ -89,7 +89,6 @@ test("a file on loopback is never fetched outside development", async () => {
   let requests = 0;
   server.on("request", () => requests++);
   await runtime().restart({ vars: { WAYBILL_DEV: undefined } });
-  const { status } = await copy({ url: `${origin}/1`, ...pdf });
-  expect(status.state).toBe("TASK_STATE_FAILED");
+  await expect(copy({ url: `${origin}/1`, ...pdf })).rejects.toThrow(/message\.parts\[\d\]\.url: /);
   expect(requests).toBe(0);
 });

@@ -1,0 +1,40 @@
+import { Hono } from "hono";
+import { consoleRoutes } from "./console/index.ts";
+import { a2aRoutes } from "./http/a2a/index.ts";
+import { adminRoutes } from "./http/admin/index.ts";
+import { discoveryRoutes } from "./http/discovery.ts";
+import type { HttpEnv } from "./http/env.ts";
+import { errorResponse } from "./http/errors.ts";
+import { oauthRoutes } from "./http/oauth.ts";
+import { namespaceOf, OBJECT_NAMES, type Platform } from "./lib/platform.ts";
+import { ApiError } from "./protocol/errors.ts";
+import { createService } from "./service/service.ts";
+import type { AgentDefinition } from "./skill/types.ts";
+
+/** Every route of an agent. */
+export function createApp(platform: Platform, agent: AgentDefinition): Hono<HttpEnv> {
+  const app = new Hono<HttpEnv>();
+  let isSetUp = false;
+
+  app.use(async (context, next) => {
+    const service = createService(platform, agent, context.env ?? {}, context.req.raw);
+    // A missing export or key is told on the first request, not when a task comes to need it.
+    if (!isSetUp) {
+      for (const name of OBJECT_NAMES) namespaceOf(platform, name);
+      await service.keys();
+      isSetUp = true;
+    }
+    context.set("service", service);
+    await next();
+  });
+
+  for (const routes of [discoveryRoutes, a2aRoutes, oauthRoutes, adminRoutes, consoleRoutes])
+    app.route("/", routes);
+
+  app.onError((error, context) => errorResponse(error, context.req.raw));
+  app.notFound((context) => {
+    const advice = "There is nothing at this address. Start at /.well-known/agent-card.json.";
+    return errorResponse(new ApiError("NOT_FOUND", advice), context.req.raw);
+  });
+  return app;
+}
