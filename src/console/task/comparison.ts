@@ -1,0 +1,146 @@
+/** The request beside the result, with each check's verdict and what changed since the last attempt. */
+import type { Json } from "../../lib/json.ts";
+import type { Part } from "../../protocol/types.ts";
+import type { Finding } from "../../store/entries.ts";
+import { card, columns, fold, link, notice, small } from "../view/elements.ts";
+import { type Content, html, INVISIBLE } from "../view/html.ts";
+import { type Room, showEach, showParts, showText, showValue } from "../view/value.ts";
+import { changesBetween } from "./diff.ts";
+import { verdicts } from "./state.ts";
+import { candidateIn, linesOf, partsIn, type Subject, sourceOf } from "./subject.ts";
+
+/** Of each side. */
+const MAX_CHARACTERS = 100_000;
+
+interface Result {
+  title: string;
+  source: string;
+  attempt: number;
+  findings: Finding[];
+  output?: Json;
+  attachments: Part[];
+}
+
+export interface Comparison {
+  view: Content;
+  /** Whether what is to be judged has more to it than the page shows: clipped text, or files. */
+  isPartial: boolean;
+}
+
+export function compare(subject: Subject): Comparison {
+  const { candidate } = subject;
+  const room: Room = { left: MAX_CHARACTERS };
+  const request = requestCard(subject);
+  if (candidate?.kind === "action") {
+    const { name, text, data, digest } = candidate;
+    const shown = [showValue(text, room), data !== undefined && showValue(data, room)];
+    const action = card(`Action: ${name}`, [
+      warnings([text, data], room, sourceOf(subject, digest)),
+      shown,
+    ]);
+    return { view: columns(request, action), isPartial: !!room.isClipped };
+  }
+
+  const result = resultOf(subject);
+  if (!result) return { view: request, isPartial: false };
+  const { title, source, output, attachments, findings } = result;
+  const shown = [
+    output !== undefined && showValue(output, room),
+    showParts(attachments, source, room),
+  ];
+  return {
+    view: [
+      columns(request, card(title, [warnings(output, room, source), shown])),
+      columns(
+        findings.length > 0 && card("Checks", verdicts(findings)),
+        changesCard(subject, result),
+      ),
+    ],
+    isPartial: !!room.isClipped || attachments.length > 0,
+  };
+}
+
+function requestCard(subject: Subject): Content {
+  const room: Room = { left: MAX_CHARACTERS };
+  const messages = linesOf(subject, "received", "answer").filter(({ message }) => message);
+  const shown = messages.map((line) => [
+    line.kind === "answer" && html`<h3>Answer to “${line.name}”</h3>`,
+    showParts(partsIn(line), sourceOf(subject, line.seq), room),
+  ]);
+  const accept = subject.accept && fold("Acceptance condition", showValue(subject.accept, room));
+  const sent = messages.map((line) => partsIn(line).filter((part) => !("raw" in part)));
+  return (
+    shown.length > 0 &&
+    card("Request", [warnings(sent, room, sourceOf(subject, "record")), shown, accept])
+  );
+}
+
+/** What waits to be judged, or else what was released, or else the last that was refused. */
+function resultOf(subject: Subject): Result | undefined {
+  const { candidate } = subject;
+  if (candidate?.kind === "result") {
+    const title = `Candidate, attempt ${candidate.attempt}`;
+    return { ...candidate, title, source: sourceOf(subject, candidate.digest) };
+  }
+  const line = linesOf(subject, "candidate", "released").at(-1);
+  if (!line || line.omitted) return undefined;
+  const about = { ...line, source: sourceOf(subject, line.seq), attachments: partsIn(line) };
+  return line.kind === "released"
+    ? { ...about, title: "Released result" }
+    : {
+        ...about,
+        title: `Attempt ${line.attempt}, not released`,
+        output: candidateIn(line)?.output,
+      };
+}
+
+function warnings(value: unknown, room: Room, source: string): Content {
+  return [
+    room.isClipped &&
+      notice(
+        ["This is too long to show in full. ", link(source, "Download all of it"), "."],
+        "warn",
+      ),
+    hasInvisible(value) &&
+      notice("This holds invisible characters. Each is shown by its code.", "warn"),
+  ];
+}
+
+function hasInvisible(value: unknown): boolean {
+  if (typeof value === "string") return value.search(INVISIBLE) >= 0;
+  return (
+    typeof value === "object" &&
+    Object.entries(value ?? {}).some((pair) => hasInvisible(pair[0]) || hasInvisible(pair[1]))
+  );
+}
+
+function changesCard(subject: Subject, { attempt, output, attachments }: Result): Content {
+  const line = linesOf(subject, "candidate").findLast((judged) => judged.attempt < attempt);
+  if (!line || output === undefined) return undefined;
+  const title = `Changes since attempt ${line.attempt}`;
+  const before = candidateIn(line);
+  if (!before) return card(title, small("That attempt is too large to compare."));
+
+  const room: Room = { left: MAX_CHARACTERS };
+  const { changes, more } = changesBetween(before.output, output);
+  const fields = showEach(changes, room, ({ path, runs }) => {
+    const name = small(showText(path, room));
+    const words = showEach(runs, room, ({ kind, text }) => {
+      const shown = showText(text, room);
+      return kind === "same"
+        ? shown
+        : kind === "added"
+          ? html`<ins>${shown}</ins>`
+          : html`<del>${shown}</del>`;
+    });
+    return html`<div class="text">${name}${words}</div>`;
+  });
+  const objections = line.findings.filter(({ passed }) => !passed);
+  return card(title, [
+    changes.length > 0 ? fields : small("The result is the same."),
+    more && notice("More fields changed than are shown.", "warn"),
+    JSON.stringify(before.attachments) !== JSON.stringify(attachments) &&
+      html`<p>The files changed.</p>`,
+    objections.length > 0 && [small("Why that attempt was refused"), verdicts(objections)],
+  ]);
+}

@@ -1,0 +1,160 @@
+/** A task's record, from the request to the last delivery. */
+import type { RecordLine } from "../../shard/api.ts";
+import type { Failure } from "../../store/entries.ts";
+import { fold, link, small, type Tone } from "../view/elements.ts";
+import { count, label, number, span, when } from "../view/format.ts";
+import { type Content, type Html, html } from "../view/html.ts";
+import { type Room, showParts, showText, showValue } from "../view/value.ts";
+import { verdicts } from "./state.ts";
+import { candidateIn, partsIn, type Subject, sourceOf } from "./subject.ts";
+
+/** Of a longer record, this many lines are shown from each end. */
+const END = 150;
+const LINE_CHARACTERS = 2000;
+
+/** What happened, how it looks, and what was said about it. */
+type Telling = [title: Content, tone?: Tone, said?: string];
+
+export function timeline(subject: Subject): Content {
+  const { record } = subject;
+  const show = (lines: RecordLine[]): Html[] => lines.map((line) => showLine(line, subject));
+  const skipped = record.length - 2 * END;
+  const gap = html`<li class="warn"><mark>… ${number(skipped)} more not shown</mark></li>`;
+  const lines =
+    skipped > 0 ? [show(record.slice(0, END)), gap, show(record.slice(-END))] : show(record);
+  return html`<ol class="timeline">${lines}</ol>
+${small(["Times are UTC. ", link(sourceOf(subject, "record"), "Download the record"), "."])}`;
+}
+
+function showLine(line: RecordLine, subject: Subject): Html {
+  const [title, tone = "plain", said] = tell(line);
+  const room: Room = { left: LINE_CHARACTERS };
+  const source = sourceOf(subject, line.seq);
+  const words = [said, "note" in line && line.note].map(
+    (text) => text && html`<small class="text">${showText(text, room)}</small>`,
+  );
+  const value = line.kind === "candidate" ? candidateIn(line)?.output : line.value;
+  const parts = partsIn(line);
+  const isBrief = line.status?.message && !line.artifact;
+  const content = [
+    value !== undefined && showValue(value, room),
+    showParts(parts, source, room),
+    "findings" in line && verdicts(line.findings),
+  ];
+  return html`<li class="${tone}"><time datetime="${line.at}">${line.at.slice(5, 19).replace("T", " ")}</time>${title}${words}${
+    isBrief
+      ? html`<small>${content}</small>`
+      : (value !== undefined || parts.length > 0) &&
+        fold("Content", [content, small(link(source, "Download"))])
+  }${line.omitted && html`<mark>Its content is too large for this page. The export has it.</mark>`}</li>`;
+}
+
+function tell(line: RecordLine): Telling {
+  const name = "name" in line && line.name !== undefined ? `“${line.name}”` : "the result";
+  const who = "operator" in line ? line.operator : undefined;
+  switch (line.kind) {
+    case "received":
+      return [
+        "Request received",
+        "busy",
+        `A2A ${line.protocol}, by ${line.via} (${line.credentialId})`,
+      ];
+    case "status":
+      return [label(line.status?.state ?? "status")];
+    case "step":
+    case "step-failed": {
+      const spend = Object.entries(line.spend ?? {}).map(
+        ([unit, amount]) => `${number(amount)} ${unit}`,
+      );
+      const cost = [span(line.milliseconds), line.tries > 1 && `try ${line.tries}`, ...spend];
+      const figures = cost.filter(Boolean).join(" · ");
+      return line.kind === "step"
+        ? [`Step ${name}`, "plain", figures]
+        : [`Step ${name} failed`, "bad", `${figures}\n${line.error.name}: ${line.error.message}`];
+    }
+    case "sleep":
+      return [[`Sleep ${name}, ending `, when(line.until)]];
+    case "question":
+      return [`Asked ${name}`, "warn", line.refused];
+    case "answer":
+      return [`The partner answered ${name}`, "busy"];
+    case "authorization":
+      return [`Asked to authorise ${name}`, "warn", line.text];
+    case "authorized":
+      return [`${who} authorised ${name}`, "good"];
+    case "candidate": {
+      const failed = line.findings.filter(({ passed }) => !passed).map(({ check }) => check);
+      return failed.length > 0
+        ? [`Attempt ${line.attempt} was refused`, "bad", failed.join(", ")]
+        : [`Attempt ${line.attempt} passed its checks`, "good"];
+    }
+    case "approval":
+      return [`Asked ${count(line.approvers, "operator")} to approve ${name}`, "warn"];
+    case "vote":
+      return line.approve ? [`${who} approved`, "good"] : [`${who} refused`, "bad"];
+    case "decision":
+      return [line.approved ? "Approved" : "Not approved"];
+    case "held":
+      return ["Held for an operator", "warn"];
+    case "released":
+      return ["Released, with a receipt", "good"];
+    case "failed":
+      return ["Failed", "bad", explain(line.failure)];
+    case "interrupted":
+      return ["Interrupted by a restart", "warn"];
+    case "outdated":
+      return ["Its skill changed", "warn", line.detail];
+    case "delivery": {
+      const said = [line.httpStatus && `HTTP ${line.httpStatus}`, line.reason]
+        .filter(Boolean)
+        .join(": ");
+      return [
+        `Notification to ${line.host}: ${line.outcome}`,
+        line.outcome === "delivered" ? "good" : "bad",
+        said,
+      ];
+    }
+    case "delegation": {
+      const title = `Delegation ${name} to ${line.peer ?? "no peer"}: ${line.stage}`;
+      if (line.stage !== "failed")
+        return [title, "busy", "reason" in line ? line.reason : line.remoteTaskId];
+      return [
+        title,
+        "bad",
+        [line.message, ...line.problems.map(({ check, detail }) => `${check}: ${detail}`)].join(
+          "\n",
+        ),
+      ];
+    }
+    case "posted":
+      return [`Posted ${name} to the queue ${line.queue}`, "warn"];
+    case "claimed":
+    case "submitted":
+      return [`${line.worker} ${line.kind} ${name}`, "busy"];
+    case "lapsed":
+      return [`The claim of ${line.worker} on ${name} ended: ${line.cause}`, "warn", line.reason];
+    case "earlier":
+      return ["Read earlier tasks"];
+    case "peers":
+      return ["Read the peers"];
+    case "noted":
+      return ["The partner sent a message"];
+    default:
+      return [[label(line.kind), who && ` by ${who}`]];
+  }
+}
+
+function explain(failure: Failure): string {
+  switch (failure.kind) {
+    case "checks":
+      return `Checks: ${failure.checks.join(", ")}`;
+    case "limit":
+      return failure.detail ?? `Limit: ${failure.limit}`;
+    case "error":
+      return failure.error.stack ?? failure.error.message;
+    case "operator":
+      return [`By ${failure.operator}`, failure.note].join("\n").trim();
+    default:
+      return label(failure.kind);
+  }
+}

@@ -1,0 +1,122 @@
+/** The one style sheet. Each colour has a light and a dark value; a tone's class sets `--tone`. */
+export const STYLE = `
+:root { color-scheme: light dark;
+  --page: light-dark(#f7f7f4, #121514); --card: light-dark(#fff, #1a1e1d);
+  --ink: light-dark(#1b211f, #e7ebe9); --soft: light-dark(#5d6763, #9ba6a1);
+  --line: light-dark(#e3e5e0, #2c3331); --edge: light-dark(#b4bab5, #4c5653);
+  --accent: light-dark(#14705f, #62cbb2); --mono: ui-monospace, Menlo, Consolas, monospace }
+.good, ins { --tone: var(--accent) }
+.bad, .danger, del { --tone: light-dark(#b3362b, #f3948a) }
+.warn, mark { --tone: light-dark(#8a5a00, #e6b95c) }
+.busy { --tone: light-dark(#2f62b5, #8db4f2) }
+.plain { --tone: var(--soft) }
+
+* { box-sizing: border-box; margin: 0 }
+body { background: var(--page); color: var(--ink); font: 0.9375rem/1.5 system-ui, sans-serif;
+  overflow-wrap: anywhere }
+h1 { font-size: 1.625rem; line-height: 1.2; letter-spacing: -0.02em }
+h2, h3 { font-size: 1rem }
+h1, h2, h3, b { font-weight: 600 }
+a { color: var(--accent); text-underline-offset: 3px; text-decoration-color: var(--edge) }
+code, pre, [name=output] { font: 0.8125rem/1.6 var(--mono) }
+pre { background: var(--page); padding: 12px 16px; border-radius: 8px; white-space: pre-wrap }
+small, dt, th, label { color: var(--soft); font-size: 0.8125rem; font-weight: 400 }
+small, label, label > * { display: block }
+time, th, button { white-space: nowrap }
+summary { cursor: pointer; color: var(--soft); width: fit-content; padding: 2px 0 }
+:focus-visible { outline: 2px solid var(--accent); outline-offset: 2px }
+:is(.card, details, form:not(.row)) > * + * { margin-top: 12px }
+
+.shell { display: grid; grid-template-columns: 224px minmax(0, 1fr) }
+.side { position: sticky; top: 0; height: 100vh; padding: 24px 14px; display: flex;
+  flex-direction: column; gap: 20px; border-right: 1px solid var(--line) }
+.side form { margin-top: auto; padding: 0 10px }
+.brand { display: flex; gap: 10px; align-items: center; padding: 0 10px; line-height: 1.2 }
+.brand svg, .narrow svg { width: 28px; flex: none }
+nav a { display: flex; gap: 6px; justify-content: space-between; align-items: center;
+  padding: 7px 10px; border-radius: 8px; color: var(--soft); text-decoration: none }
+nav a:hover, nav [aria-current] { background: var(--line); color: var(--ink) }
+.skip:not(:focus) { position: absolute; top: -4em }
+main { display: grid; grid-template-columns: minmax(0, 1fr); gap: 16px; align-content: start;
+  width: 100%; max-width: 1200px; margin: 0 auto; padding: 28px 36px 64px }
+header p, .empty p { color: var(--soft); margin-top: 6px }
+.narrow { max-width: 440px; padding: 14vh 16px }
+.public { max-width: 920px; padding-top: 9vh }
+.public h1 { font-size: 2.5rem }
+.public header p { font-size: 1.125rem }
+.public > h2 { font-size: 1.25rem; margin-top: 24px }
+
+.card, main > table { background: var(--card); border: 1px solid var(--line); border-radius: 12px }
+.card { padding: 18px 20px }
+.empty { text-align: center; padding: 56px 24px }
+.columns { display: grid; gap: 16px; grid-template-columns: repeat(auto-fit, minmax(min(320px, 100%), 1fr)) }
+.row, .facts { display: flex; flex-wrap: wrap; gap: 8px; align-items: center }
+.facts { gap: 10px 32px; align-items: start }
+.totals dd { font-size: 1.5rem; font-weight: 600 }
+.badge, .notice, mark, ins, del { color: var(--tone);
+  background: color-mix(in srgb, var(--tone) 11%, transparent) }
+.badge { padding: 2px 9px; border-radius: 12px; font-size: 0.8125rem; font-weight: 500;
+  display: inline-block }
+.notice { padding: 10px 14px; border-radius: 8px }
+mark { font: 0.75rem var(--mono); padding: 1px 3px; border: 1px dashed; border-radius: 4px }
+
+table { width: 100%; border-spacing: 0; font-variant-numeric: tabular-nums }
+th, td { padding: 10px 16px; text-align: left }
+td { border-top: 1px solid var(--line) }
+td .badge { white-space: nowrap }
+.card :is(th, td) { padding: 8px 16px 8px 0 }
+
+input, select, textarea, button { font: inherit; font-size: 0.9375rem; color: var(--ink);
+  background: var(--card); border: 1px solid var(--edge); border-radius: 8px; padding: 7px 12px;
+  min-height: 38px }
+label > * { width: 100%; margin-top: 4px }
+button { cursor: pointer; font-weight: 500 }
+button:hover { filter: brightness(0.95) }
+.primary { background: var(--accent); border-color: var(--accent); color: var(--card) }
+.danger { color: var(--tone) }
+.check { display: flex; gap: 8px; color: inherit; font-size: inherit }
+.check > * { width: auto; margin: 0; min-height: 0; accent-color: var(--accent) }
+.filters { align-items: end }
+.filters label { flex: 0 1 164px }
+
+.text { white-space: pre-wrap; unicode-bidi: plaintext; overflow: clip; overflow-clip-margin: 3px }
+.value dd + dt { margin-top: 10px }
+.value .value { padding-left: 14px; border-left: 2px solid var(--line) }
+ol.value, .value ol.value { padding-left: 2.2em; border: 0 }
+::marker { color: var(--soft) }
+.file { border: 1px solid var(--line); border-radius: 8px; padding: 8px 12px }
+.checks, .timeline { list-style: none; padding: 0 }
+.checks li { display: grid; grid-template-columns: 72px 1fr; padding: 3px 0; align-items: start }
+.checks .badge { justify-self: start }
+.timeline > li { position: relative; margin-left: 5px; padding: 0 0 16px 22px;
+  border-left: 1px solid var(--line) }
+.timeline > li:last-child { border-color: transparent; padding-bottom: 0 }
+.timeline > li::before { content: ""; position: absolute; left: -5px; top: 7px; width: 9px;
+  height: 9px; border-radius: 50%; background: var(--tone); box-shadow: 0 0 0 4px var(--card) }
+.timeline time { float: right; margin-left: 12px; color: var(--soft); font-size: 0.8125rem }
+.timeline summary { font-size: 0.8125rem }
+
+.chart, .bar { display: block; width: 100%; overflow: visible; font-size: 12px; fill: var(--soft) }
+.ranked b { margin-left: auto }
+.chart line { stroke: var(--line) }
+:is(.chart, .bar) rect { fill: var(--tone); opacity: 0.85 }
+
+@media (width < 860px) {
+  .shell { display: block }
+  .side { position: static; height: auto; flex-flow: row wrap; gap: 10px; padding: 12px 6px;
+    border: 0; border-bottom: 1px solid var(--line) }
+  .side form { margin: 0 0 0 auto }
+  .side small { display: none }
+  .side form button { margin: 0 }
+  nav { order: 1; width: 100%; display: flex; flex-wrap: wrap }
+  main { padding: 20px 16px 48px }
+  input, select, textarea { font-size: 1rem }
+  .filters label { flex: 1 1 40% }
+  main > table thead { display: none }
+  main > table tr { display: grid; gap: 4px; padding: 12px 16px }
+  main > table tr + tr { border-top: 1px solid var(--line) }
+  main > table td { display: flex; padding: 0; border: 0 }
+  main > table td + td::before { content: attr(data-label); flex: 0 0 104px; color: var(--soft) }
+  main > table td:has(> :empty) { display: none }
+}
+`;
