@@ -83,8 +83,8 @@ describe("JSON text", () => {
     expect(parseJsonText("Please translate {this}", "input")).toBeUndefined();
   });
 
-  test("whatever JSON.stringify writes is read back", () => {
-    fc.assert(
+  test("whatever JSON.stringify writes is read back", async () => {
+    await fc.assert(
       fc.property(fc.json({ stringUnit: "binary", maxDepth: 6 }), (text) => {
         expect(parseJsonText(text, "input")).toEqual(JSON.parse(text));
       }),
@@ -92,8 +92,8 @@ describe("JSON text", () => {
     );
   });
 
-  test("an integer comes back as itself or is refused", () => {
-    fc.assert(
+  test("an integer comes back as itself or is refused", async () => {
+    await fc.assert(
       fc.property(fc.bigInt(-(2n ** 64n), 2n ** 64n), (integer) => {
         const survives = JSON.stringify(Number(integer)) === String(integer);
         const faults = faultsOf(() => parseJsonText(String(integer), "n"));
@@ -148,9 +148,9 @@ describe("a part", () => {
     expect(faultsOf(() => partOf(sent))).toEqual([`message.parts[0].${field}`]);
   });
 
-  test("bytes are the same in every spelling of base64", () => {
+  test("bytes are the same in every spelling of base64", async () => {
     const spelling = fc.record({ urlSafe: fc.boolean(), padded: fc.boolean() });
-    fc.assert(
+    await fc.assert(
       fc.property(fc.uint8Array({ minLength: 1 }), spelling, (bytes, { urlSafe, padded }) => {
         const standard = Buffer.from(bytes).toString("base64");
         const digits = Buffer.from(bytes).toString(urlSafe ? "base64url" : "base64");
@@ -230,8 +230,8 @@ describe("any request", () => {
     { requiredKeys: ["messageId", "role", "parts"] },
   );
 
-  test("in the canonical form is read unchanged", () => {
-    fc.assert(
+  test("in the canonical form is read unchanged", async () => {
+    await fc.assert(
       fc.property(message, (message) => {
         const sent = overTheWire({ message });
         expect(parseWith(requests.sendMessageRequest, sent)).toEqual({ message });
@@ -240,8 +240,8 @@ describe("any request", () => {
     );
   });
 
-  test("comes back the same from a trip through 0.3", () => {
-    fc.assert(
+  test("comes back the same from a trip through 0.3", async () => {
+    await fc.assert(
       fc.property(message, (message) => {
         const sent = overTheWire({ message: legacy.toLegacyMessage(message) });
         expect(parseWith(legacy.sendMessageRequest, sent)).toEqual({ message });
@@ -250,7 +250,7 @@ describe("any request", () => {
     );
   });
 
-  test("with any one value replaced is read or refused, and never crashes a parser", () => {
+  test("with any one value replaced is read or refused, and never crashes a parser", async () => {
     const parsers: z.ZodType[] = [
       requests.sendMessageRequest,
       requests.getTaskRequest,
@@ -274,7 +274,7 @@ describe("any request", () => {
       configuration: { acceptedOutputModes: ["a/b"], taskPushNotificationConfig: webhook },
     };
     let refusals = 0;
-    fc.assert(
+    await fc.assert(
       fc.property(message, fc.boolean(), fc.nat(60), json, (message, isLegacy, place, junk) => {
         const request = {
           ...others,
