@@ -55,7 +55,7 @@ const forward = skill({
     awaitAuthorization: z.boolean().optional(),
     uncaught: z.boolean().optional(),
   }),
-  output: z.record(z.string(), z.json()),
+  output: z.looseObject({}),
   async run(task) {
     const { answers, awaitAuthorization, uncaught, ...options } = task.input;
     try {

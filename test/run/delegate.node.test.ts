@@ -2,73 +2,22 @@
 import { afterAll, describe, expect, test } from "vitest";
 import { discover, handoff } from "waybill/client";
 import * as z from "zod";
-import { generateKeys } from "../../src/keys/generate.ts";
 import type { Json, JsonObject } from "../../src/lib/json.ts";
-import type { Task } from "../../src/protocol/types.ts";
 import type { PeerView } from "../../src/service/admin/peers.ts";
 import { CARD, startOfficialAgent } from "../client/official-agent.ts";
-import { type Partner, resultOf } from "../support/client.ts";
-import { type Receiver, startReceiver } from "../support/receiver.ts";
-import { type Runtime, startRuntime } from "../support/runtime.ts";
+import { resultOf } from "../support/client.ts";
+import { startReceiver } from "../support/receiver.ts";
+import { startRuntime } from "../support/runtime.ts";
 import { until } from "../support/until.ts";
+import { chain, DONE, entry, peers, recordOf, restOnly } from "./chain.ts";
 
-const entry = "test/agent/outbound.ts";
 const shop = await startRuntime({ entry });
 const agency = await startRuntime({ entry });
 afterAll(() => Promise.all([shop.stop(), agency.stop()]));
 
-type Line = { kind: string; stage?: string } & JsonObject;
-
-async function peers(at: Runtime, method: string, path: string, body?: object): Promise<PeerView> {
-  return (await at.admin.call<{ peer: PeerView }>(method, `/admin/api/peers${path}`, body)).peer;
-}
-
-/** A fresh account at the far end, registered at the near end, and a fresh caller there. */
-async function chain(near: Runtime = shop, far: Runtime = agency, settings: JsonObject = {}) {
-  const [caller, account] = await Promise.all([near.admin.addPartner(), far.admin.addPartner()]);
-  const to = account.id;
-  await peers(near, "POST", "", { id: to, url: far.origin, token: account.key, ...settings });
-  const draft = (more: JsonObject) => ({ skill: "forward", data: { to, skill: "work", ...more } });
-  return {
-    to,
-    caller,
-    account,
-    start: (more: JsonObject = {}, headers?: Record<string, string>) =>
-      caller.start(draft(more), headers),
-    run: async (more: JsonObject = {}) => resultOf(await caller.send(draft(more))),
-    result: async ({ id }: Task) => resultOf(await caller.waitFor(id, "COMPLETED")),
-    remoteTasks: async () => (await account.rpc<{ tasks: Task[] }>("ListTasks", {})).tasks,
-    stages: async (task: Task) =>
-      (await recordOf(near, caller, task.id)).flatMap(({ stage }) => stage ?? []),
-  };
-}
-
-async function recordOf({ admin }: Runtime, partner: Partner, id: string): Promise<Line[]> {
-  return (
-    await admin.call<{ record: Line[] }>("GET", `/admin/api/partners/${partner.id}/tasks/${id}`)
-  ).record;
-}
-
-const called = (step: Receiver): Promise<unknown> =>
-  until(() => step.requests.length > 0, "the peer to be at work");
-
-/** Serves the agency's card, unsigned and without JSON-RPC. */
-async function restOnly(): Promise<Receiver> {
-  const { card, jwks } = await discover(agency.origin);
-  const supportedInterfaces = [
-    { url: `${agency.origin}/a2a`, protocolBinding: "HTTP+JSON", protocolVersion: "1.0" },
-  ];
-  return startReceiver(({ path }) => ({
-    status: 200,
-    body: JSON.stringify(path === CARD ? { ...card, supportedInterfaces } : jwks),
-  }));
-}
-
-const DONE = { output: { result: "done" } };
-
 describe.concurrent("a delegation", () => {
   test("returns the verified result, and records what was sent, to whom, and what came back", async () => {
-    const link = await chain();
+    const link = await chain(shop, agency);
     const traceparent = "00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01";
     const task = await link.start({ input: { result: "größe" } }, { traceparent });
     const result = await link.result(task);
@@ -109,7 +58,7 @@ describe.concurrent("a delegation", () => {
   test.each(["JSON-RPC", "HTTP+JSON", "0.3"])(
     "over %s takes a message, answers, and cancels",
     async (way) => {
-      await using front = await restOnly();
+      await using front = await restOnly(agency);
       const url =
         { "HTTP+JSON": front.url, "0.3": `${agency.origin}/a2a/v0.3` }[way] ?? agency.origin;
       const link = await chain(shop, agency, { url, allowUnsigned: true });
@@ -137,11 +86,11 @@ describe.concurrent("a delegation", () => {
     ["no-peer", { to: "nobody" }],
     ["no-peer", { to: { tag: "nothing" } }],
   ])("throws %s to the author for %j", async (error, request) => {
-    expect(await (await chain()).run(request)).toMatchObject({ error });
+    expect(await (await chain(shop, agency)).run(request)).toMatchObject({ error });
   });
 
   test("tells our own caller none of a peer's words", async () => {
-    const link = await chain();
+    const link = await chain(shop, agency);
     const { id } = await link.start({ input: { reject: "marker" }, uncaught: true });
     const { history: _, ...failed } = await link.caller.waitFor(id, "FAILED");
     expect(JSON.stringify(failed)).not.toContain("marker");
@@ -154,13 +103,13 @@ describe.concurrent("a delegation", () => {
     ["input-required", { ask: true }],
     ["auth-required", { authorize: true }],
   ])("does not relay %s by itself, and cancels the remote task", async (error, input) => {
-    const link = await chain();
+    const link = await chain(shop, agency);
     expect(await link.run({ input })).toMatchObject({ error });
     await link.account.waitFor((await link.remoteTasks())[0]?.id ?? "", "CANCELED");
   });
 
   test("answers through the author's callback, again if refused, and by our own partner if told to", async () => {
-    const link = await chain();
+    const link = await chain(shop, agency);
     const task = await link.start({ input: { ask: true }, answers: ["thou", "relay"] });
     const asking = await link.caller.waitFor(task.id, "INPUT_REQUIRED");
     expect(asking.status.message?.parts).toEqual([{ text: "Du or Sie?" }]);
@@ -179,7 +128,7 @@ describe.concurrent("a delegation", () => {
   });
 
   test("waits for a peer's authorisation if told to, and stays WORKING meanwhile", async () => {
-    const link = await chain();
+    const link = await chain(shop, agency);
     const task = await link.start({ input: { authorize: true }, awaitAuthorization: true });
     await until(async () => (await link.stages(task)).includes("asked"));
     expect((await link.caller.get(task.id)).status.state).toBe("TASK_STATE_WORKING");
@@ -231,7 +180,7 @@ describe.concurrent("a delegation", () => {
   });
 
   test("waits for a new credential if ours is revoked midway, but not for a peer that is removed", async () => {
-    const link = await chain();
+    const link = await chain(shop, agency);
     const partnerPath = `/admin/api/partners/${link.account.id}`;
     const waiting = { input: { authorize: true }, awaitAuthorization: true };
     const [first, second] = [await link.start(waiting), await link.start(waiting)];
@@ -241,8 +190,9 @@ describe.concurrent("a delegation", () => {
     await until(async () => (await link.stages(first)).includes("delayed"));
 
     await peers(shop, "PATCH", `/${link.to}`, { token: key });
-    const { remoteTaskId } =
-      (await recordOf(shop, link.caller, first.id)).findLast(({ stage }) => stage) ?? {};
+    const { remoteTaskId } = (await recordOf(shop, link.caller, first.id)).findLast(
+      ({ stage }) => stage,
+    ) ?? { remoteTaskId: "" };
     await agency.admin.call("POST", `${partnerPath}/tasks/${remoteTaskId}/authorization`, {
       granted: true,
     });
@@ -253,7 +203,7 @@ describe.concurrent("a delegation", () => {
 
   test("gives up when its time is over", async () => {
     await using step = await startReceiver("hang");
-    const link = await chain();
+    const link = await chain(shop, agency);
     expect(await link.run({ input: { call: step.url }, within: "700 milliseconds" })).toMatchObject(
       { error: "deadline-passed" },
     );
@@ -325,139 +275,9 @@ describe.concurrent("a delegation", () => {
   );
 });
 
-describe.concurrent("through a SIGKILL, a delegation", () => {
-  /** Runtimes of a test's own, since it kills them. */
-  async function pair() {
-    const [near, far, step] = await Promise.all([
-      startRuntime({ entry }),
-      startRuntime({ entry }),
-      startReceiver("hang"),
-    ]);
-    const stop = async (): Promise<void> =>
-      void (await Promise.all([near.stop(), far.stop(), step.stop()]));
-    return { near, far, step, [Symbol.asyncDispose]: stop };
-  }
-
-  test.each(["near", "far"] as const)(
-    "of the %s end completes, with one remote task",
-    async (victim) => {
-      await using ends = await pair();
-      const link = await chain(ends.near, ends.far);
-      const task = await link.start({
-        input: { ask: true, call: ends.step.url },
-        answers: ["Sie"],
-      });
-      await called(ends.step);
-      await ends[victim].kill();
-      ends.step.behave(200);
-      if (victim === "far") await until(async () => (await link.stages(task)).includes("delayed"));
-      await ends[victim].restart();
-      // A request wakes the agency sooner than its alarm would.
-      await link.remoteTasks();
-      expect(await link.result(task)).toMatchObject({ output: { result: "done", form: "Sie" } });
-      expect(await link.remoteTasks()).toHaveLength(1);
-    },
-  );
-
-  test("before the peer's first reply sends the same message again", async () => {
-    await using near = await startRuntime({ entry });
-    await using official = await startOfficialAgent({
-      version: "1.0",
-      streaming: true,
-      async work(turn) {
-        if (official.calls.length === 1) await near.restart();
-        turn.reply({ data: { result: "done" } });
-      },
-    });
-    const link = await chain(near, agency, { url: official.url });
-    const message = { skill: "forward", data: { to: link.to }, messageId: "once" };
-    // The reply to the first of these may die with the runtime.
-    await link.caller.send(message).catch(() => {});
-    const task = await until(() => link.caller.start(message).catch(() => undefined));
-    expect(await link.result(task)).toMatchObject(DONE);
-    const [first, ...again] = official.calls.map(({ params }) => params);
-    expect(again).toEqual([first]);
-  });
-
-  test("passes a cancel on, though the peer is down and we die before it is back", async () => {
-    await using ends = await pair();
-    const link = await chain(ends.near, ends.far);
-    const task = await link.start({ input: { call: ends.step.url } });
-    await until(async () => (await link.stages(task)).includes("accepted"));
-    await ends.far.kill();
-    await link.caller.cancel(task.id);
-    await ends.near.kill();
-    await ends.far.restart();
-    await ends.near.restart();
-    await link.caller.get(task.id);
-    await link.account.waitFor((await link.remoteTasks())[0]?.id ?? "", "CANCELED");
-  });
-
-  test("follows a peer's key rotation, but waits for an operator if the key is replaced", async () => {
-    await using ends = await pair();
-    const { near, far } = ends;
-    const link = await chain(near, far);
-    const [rotated, replaced] = [await generateKeys(), await generateKeys()];
-    const original: { keys: JsonObject[] } = JSON.parse(far.vars.WAYBILL_KEYS ?? "");
-    const serve = (...keys: unknown[]): Promise<void> =>
-      far.restart({ vars: { WAYBILL_KEYS: JSON.stringify({ keys }) } });
-
-    await serve(...rotated.keys, ...original.keys);
-    expect(await link.run()).toMatchObject(DONE);
-    await serve(...rotated.keys, ...original.keys.filter(({ kty }) => kty === "oct"));
-    const pinned = { state: "active", fingerprints: [rotated.keys[0]?.kid] };
-    expect(await peers(near, "POST", `/${link.to}/refresh`)).toMatchObject(pinned);
-
-    await serve(...replaced.keys, ...original.keys.filter(({ kty }) => kty === "oct"));
-    const task = await link.start();
-    await until(async () => (await link.stages(task)).includes("delayed"));
-    const fingerprint = replaced.keys[0]?.kid;
-    expect(await peers(near, "GET", `/${link.to}`)).toMatchObject({
-      ...pinned,
-      state: "stopped",
-      offered: [fingerprint],
-    });
-    expect(await link.run()).toMatchObject({ error: "no-peer" });
-
-    for (const wrong of [{}, { fingerprint: rotated.keys[0]?.kid }]) {
-      await expect(peers(near, "POST", `/${link.to}/accept`, wrong)).rejects.toMatchObject({
-        status: 400,
-      });
-    }
-    expect(await peers(near, "POST", `/${link.to}/accept`, { fingerprint })).toMatchObject({
-      state: "active",
-    });
-    expect(await link.result(task)).toMatchObject(DONE);
-  });
-
-  test("made with the client finds its task again", async () => {
-    await using ends = await pair();
-    const account = await ends.far.admin.addPartner();
-    const result = handoff({
-      url: ends.far.origin,
-      token: account.key,
-      partnerId: account.id,
-      fingerprint: (await discover(ends.far.origin)).fingerprints,
-      skill: "work",
-      input: { ask: true, call: ends.step.url },
-      accept: { type: "object", required: ["form"] },
-      onQuestion: ({ refused }) => (refused ? "du" : "thou"),
-    });
-    await called(ends.step);
-    await ends.far.kill();
-    ends.step.behave(200);
-    await ends.far.restart();
-    expect(await result).toMatchObject({
-      output: { form: "du" },
-      receipt: { aud: account.id, skill: "work" },
-    });
-    expect(await account.rpc("ListTasks", {})).toMatchObject({ totalSize: 1 });
-  });
-});
-
 describe.concurrent("the client", () => {
   test("works inside a Worker", async () => {
-    const { caller, account } = await chain();
+    const { caller, account } = await chain(shop, agency);
     const task = await caller.send({
       skill: "call",
       data: { url: agency.origin, token: account.key },
@@ -473,7 +293,7 @@ describe.concurrent("the client", () => {
   });
 
   test("speaks HTTP+JSON to a card that offers nothing else", async () => {
-    await using front = await restOnly();
+    await using front = await restOnly(agency);
     const { output, receipt } = await handoff({
       url: front.url,
       allowUnsigned: true,
