@@ -59,10 +59,17 @@ enabled = true
 ${objects.join("")}`;
 }
 
+export interface ManifestOptions {
+  name: string;
+  /** Waybill's path in the project. Absent if it is a dependency already. */
+  tarball: string | undefined;
+  /** Whether its scripts need a newer Node than the machine has. */
+  ownNode: boolean;
+}
+
 /** The project's package.json. Whatever an existing one says stays. */
 export async function projectManifest(
-  name: string,
-  tarball: string | undefined,
+  { name, tarball, ownNode }: ManifestOptions,
   existing: Record<string, unknown> = {},
 ): Promise<string> {
   const own = await ownManifest();
@@ -81,7 +88,12 @@ export async function projectManifest(
     type: "module",
     ...existing,
     scripts: { ...SCRIPTS, ...Object.fromEntries(scripts) },
-    allowScripts: { esbuild: true, workerd: true, ...section("allowScripts") },
+    allowScripts: {
+      esbuild: true,
+      workerd: true,
+      ...(ownNode && { node: true }),
+      ...section("allowScripts"),
+    },
     dependencies: {
       ...section("dependencies"),
       ...(tarball && { waybill: `file:${tarball}` }),
@@ -90,6 +102,7 @@ export async function projectManifest(
     devDependencies: {
       ...section("devDependencies"),
       ...lacking(TOOLS.map((tool) => [tool, own.devDependencies[tool]])),
+      ...lacking(ownNode ? [["node", "24"]] : []),
     },
   });
 }

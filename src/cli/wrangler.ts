@@ -9,13 +9,17 @@ function requireFrom(project: string): NodeJS.Require {
   return createRequire(join(project, "package.json"));
 }
 
+export function isTooOldForWrangler(nodeVersion: string): boolean {
+  const [major = 0, minor = 0] = nodeVersion.split(".").map(Number);
+  return major < 22 || (major === 22 && minor < 19);
+}
+
 function locate(project: string): string {
-  const [major = 0, minor = 0] = process.versions.node.split(".").map(Number);
-  if (major < 22 || (major === 22 && minor < 19)) {
+  if (isTooOldForWrangler(process.versions.node)) {
     throw new Failure(
       "failed",
       `Wrangler needs Node 22.19 or later, and this is ${process.versions.node}.\n` +
-        "Install a newer Node, or for one command: npx -p node@24 -- waybill ...",
+        "Install a newer Node, or run this through `npm run` after `npm install --save-dev node@24`.",
     );
   }
   try {

@@ -133,6 +133,18 @@ describe("a project's files", () => {
     await expect(stat(join(cwd, "package.json"))).rejects.toThrow("ENOENT");
   });
 
+  test.each([
+    ["20.20.2", "24"],
+    ["22.19.0", undefined],
+  ])("under Node %s, init gives the project node@%s", async (version, own) => {
+    const cwd = await scratchFolder();
+    await writeFile(join(cwd, "package.json"), '{"dependencies":{"waybill":"file:w.tgz"}}');
+    const env = { npm_config_user_agent: `npm/11.0.0 node/v${version} linux x64` };
+    await waybill(["init", "--no-install"], { cwd, env });
+    const { devDependencies } = JSON.parse(await readFile(join(cwd, "package.json"), "utf8"));
+    expect(devDependencies.node).toBe(own);
+  });
+
   test("init keeps what a package.json already says", async () => {
     const cwd = await scratchFolder();
     const mine = { name: "mine", scripts: { dev: "own" }, dependencies: { waybill: "file:w.tgz" } };

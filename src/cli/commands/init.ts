@@ -9,7 +9,7 @@ import { packInto, spawnNpm } from "../package.ts";
 import { CONFIG_FILES, ensureDevVars, PRIVATE_FILES } from "../project.ts";
 import { projectFiles, projectManifest } from "../scaffold.ts";
 import { commandLine } from "../shell.ts";
-import { outcomeOf } from "../wrangler.ts";
+import { isTooOldForWrangler, outcomeOf } from "../wrangler.ts";
 
 export const init = command({
   name: "init",
@@ -23,7 +23,7 @@ export const init = command({
   },
   examples: ["waybill init my-agent", "waybill init --name invoice-reader --no-install"],
 
-  async run([folder = "."], flags, { cwd, terminal }) {
+  async run([folder = "."], flags, { cwd, env, terminal }) {
     const project = resolve(cwd, folder);
     const name = workerName(flags.name, project);
     const files = await projectFiles(name);
@@ -43,7 +43,15 @@ export const init = command({
       (section) => isObject(section) && "waybill" in section,
     );
     const tarball = isDependency ? undefined : `vendor/${await packInto(join(project, "vendor"))}`;
-    files.set("package.json", await projectManifest(name, tarball, existing));
+    // A launcher may have found this process a newer Node than the user's npm runs on.
+    const node =
+      /\bnode\/v(\S+)/.exec(env.npm_config_user_agent ?? "")?.[1] ?? process.versions.node;
+    const ownNode = isTooOldForWrangler(node);
+    if (ownNode)
+      terminal.remark(
+        `Node ${node} is too old for Wrangler, so the project gets node@24 from npm.`,
+      );
+    files.set("package.json", await projectManifest({ name, tarball, ownNode }, existing));
     for (const [path, content] of files) {
       await mkdir(dirname(join(project, path)), { recursive: true });
       await writeFile(join(project, path), content);
