@@ -19,7 +19,7 @@ function describeLibrary(folder: string): string[] {
   const entries = Object.entries({ ".": main, ". (workerd)": main.workerd, ...others });
   const declarations = new Set<string>();
   const exported = entries.map(([path, { types }]) => {
-    const names = collectPublic(join(folder, types), declarations).sort();
+    const names = [...new Set(collectPublic(join(folder, types), declarations))].sort();
     return [`waybill${path.slice(1)}`, ...names].join("\n    ");
   });
   const nameOf = (text: string): string => text.slice(text.indexOf(" "));

@@ -53,6 +53,7 @@ compatibility_date = "2026-12-01"
 # Without this flag, a webhook on your own zone would bypass Cloudflare and reach its origin server.
 compatibility_flags = ["global_fetch_strictly_public"]
 minify = true
+keep_names = false
 
 [observability]
 enabled = true

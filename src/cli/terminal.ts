@@ -85,6 +85,12 @@ export class Terminal {
     const reader = createInterface({ input, output });
     const answer = await new Promise<string | undefined>((resolve) => {
       reader.once("close", () => resolve(undefined));
+      // At a prompt Ctrl-C is only a key, so it is passed on as the signal that it is elsewhere.
+      reader.once("SIGINT", () => {
+        output.write("\n");
+        if (!process.emit("SIGINT")) process.kill(process.pid, "SIGINT");
+        reader.close();
+      });
       reader.question(`${printable(question)} `, resolve);
     });
     reader.close();

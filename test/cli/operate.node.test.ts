@@ -165,13 +165,18 @@ describe("tasks", () => {
 
   test("the export holds a task's content until it is erased, which asks first", async () => {
     const partner = await runtime.admin.addPartner();
-    const { id } = await partner.send({ skill: "echo", data: { note: "personal" } });
+    const { id } = await partner.send({ skill: "echo", data: { note: "personal\u2028é" } });
     const cwd = await scratchFolder();
     await asRoot(["task", "export", partner.id, "--out", "record.jsonl"], { cwd });
     expect((await asRoot(["task", "erase", partner.id, id])).code).toBe(2);
     const { stdout } = await asRoot(["task", "export", partner.id]);
     expect(stdout).toContain("personal");
-    expect(await readFile(join(cwd, "record.jsonl"), "utf8")).toBe(stdout);
+    const parsed = (lines: string) =>
+      lines
+        .trimEnd()
+        .split("\n")
+        .map((line) => JSON.parse(line));
+    expect(parsed(stdout)).toEqual(parsed(await readFile(join(cwd, "record.jsonl"), "utf8")));
 
     await json("task", "erase", partner.id, id, "--yes");
     expect((await asRoot(["task", "export", partner.id])).stdout).not.toContain("personal");

@@ -1,7 +1,6 @@
 import { createWriteStream } from "node:fs";
 import { rename, rm } from "node:fs/promises";
 import { resolve } from "node:path";
-import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import type { TaskView } from "../../service/admin/tasks.ts";
@@ -74,9 +73,17 @@ const exportRecord = command({
   async run([partner], flags, context) {
     const range = { from: moment("from", flags.from), to: moment("to", flags.to) };
     const api = await connect(flags, context);
-    const input = Readable.from(api.stream(["partners", partner, "export"], range));
+    const input = Readable.from(api.stream(["partners", partner, "export"], range), {
+      objectMode: false,
+    });
     if (flags.out === undefined) {
-      for await (const line of createInterface({ input })) context.terminal.line(line);
+      // Not `readline`, which also ends a line at a U+2028 inside a string.
+      let unfinished = "";
+      for await (const text of input.setEncoding("utf8")) {
+        const lines = (unfinished + text).split("\n");
+        unfinished = lines.pop() ?? "";
+        for (const line of lines) context.terminal.line(line);
+      }
       return;
     }
     const file = resolve(context.cwd, flags.out);
