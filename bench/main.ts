@@ -1,7 +1,6 @@
 /** `npm run bench`: prints its results as Markdown. docs/performance.md describes each measure. */
-import { createRequire } from "node:module";
-import { availableParallelism, cpus, loadavg, totalmem, type } from "node:os";
 import { markdown, type Row } from "./figures.ts";
+import { describeMachine } from "./machine.ts";
 import { bill } from "./measures/bill.ts";
 import { bundle } from "./measures/bundle.ts";
 import { size, steps } from "./measures/growth.ts";
@@ -14,15 +13,6 @@ import type { Bench } from "./rounds.ts";
 const MEASURES = new Map<string, (bench: Bench) => Promise<Row[]>>(
   Object.entries({ send, latency, get, bill, scale, steps, size, waiting, webhook, bundle }),
 );
-
-function describeMachine(): string {
-  const { version: workerd } = createRequire(import.meta.url)("workerd/package.json");
-  return (
-    `${cpus()[0]?.model.trim()}, ${availableParallelism()} cores, ` +
-    `${Math.round(totalmem() / 2 ** 30)} GiB, ${type()}; workerd ${workerd}, ` +
-    `Node ${process.versions.node}. Load average beforehand: ${loadavg()[0]?.toFixed(1)}.`
-  );
-}
 
 const words = process.argv.slice(2);
 const quick = words.includes("--quick");

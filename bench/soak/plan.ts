@@ -70,6 +70,13 @@ export function planTask(seed: number, number: number, partners: number, observe
   };
 }
 
+/** The same task, made one that needs nothing more of anybody once it is sent. */
+export function leftAlone(plan: Plan): Plan {
+  const job = { ...plan.job, asks: false, needsApproval: false };
+  const calls = { duplicate: undefined, cancel: undefined, isSpiedOn: false, isRefusedOnce: false };
+  return { ...plan, ...calls, job, follow: "forget" };
+}
+
 /** The attempt whose draft is to be released. Past `ATTEMPTS`, none is. */
 export function winningAttempt({ job, isRefusedOnce }: Plan): number {
   return job.badDrafts + (isRefusedOnce ? 2 : 1);

@@ -7,7 +7,7 @@ import { audit, hasHeardEnding } from "./audit.ts";
 import { type Account, Books } from "./books.ts";
 import { effects, Hook } from "./hosts.ts";
 import { handOver } from "./partner.ts";
-import { diceFor, planTask } from "./plan.ts";
+import { diceFor, leftAlone, type Plan, planTask } from "./plan.ts";
 import { review } from "./reviewer.ts";
 import type { World } from "./world.ts";
 
@@ -23,6 +23,8 @@ export interface Settings {
 /** One partner for each, with so many shards. */
 const SHARDS = [1, 1, 2, 4];
 const TASKS_AT_ONCE = 64;
+/** So many are sent just before the last kill. */
+const LEFT_ALONE = 16;
 /** With nothing new in the books for this long, what is still open counts as stuck. */
 const STALL = MINUTE;
 
@@ -90,17 +92,20 @@ async function storm(
     books.count("kills");
   };
 
+  const nextPlan = (): Plan => planTask(seed, accounts.length, hooks.length, observer);
+  const sendTask = async (plan: Plan): Promise<void> => {
+    const account = books.open(plan);
+    accounts.push(account);
+    await handOver(world, account).catch((error) => fault(error, account));
+  };
+  const attended = tasks - Math.min(LEFT_ALONE, tasks);
   const sendTasks = async (): Promise<void> => {
-    while (accounts.length < tasks && !signal.aborted) {
-      const account = books.open(planTask(seed, accounts.length, hooks.length, observer));
-      accounts.push(account);
-      await handOver(world, account).catch((error) => fault(error, account));
-    }
+    while (accounts.length < attended && !signal.aborted) await sendTask(nextPlan());
   };
   // Kills are spread over the tasks and not over time, so that any machine gets them all.
   const killRuntime = async (): Promise<void> => {
     const dice = diceFor(seed, "kills");
-    const share = tasks / kills;
+    const share = attended / kills;
     for (let done = 1; done < kills && !signal.aborted; done++) {
       const due = done * share + dice.below(share / 2);
       await waitUntil(() => accounts.length >= due);
@@ -121,6 +126,8 @@ async function storm(
     ),
   ];
   await Promise.all([killRuntime(), ...Array.from({ length: TASKS_AT_ONCE }, sendTasks)]);
+  const last = signal.aborted ? 0 : tasks - attended;
+  await Promise.all(Array.from({ length: last }, () => sendTask(leftAlone(nextPlan()))));
   // No partner calls after the last kill, so only their alarms can bring the shards back.
   if (kills > 0) await kill();
   recover.abort();
