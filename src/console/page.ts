@@ -32,7 +32,7 @@ const DONE = {
   cancel: "The task is canceled.",
   erase: "The task is erased.",
   dismiss: "Dismissed.",
-  replay: "The notification is being sent again.",
+  replay: "It is being sent again.",
   save: "Saved.",
 };
 export type Done = keyof typeof DONE;

@@ -3,8 +3,9 @@
  * anywhere else, and since the token is checked on every request, it dies with the token.
  */
 import { Hono } from "hono";
-import { getCookie, setCookie } from "hono/cookie";
+
 import { seal, unseal } from "../keys/seal.ts";
+import { fromBase64, toBase64 } from "../lib/bytes.ts";
 import { HOUR, SECOND } from "../lib/duration.ts";
 import { log } from "../lib/log.ts";
 import { ApiError } from "../protocol/errors.ts";
@@ -43,8 +44,10 @@ export const sessionRoutes: Hono<ConsoleEnv> = new Hono<ConsoleEnv>()
 /** Whoever is signed in, if anyone still is. */
 export async function operatorOf(c: Visit): Promise<Operator | undefined> {
   const service = c.get("service");
-  const cookie = getCookie(c, cookieName(c)) ?? "";
-  const session = await unseal(await service.keys(), cookie, BINDING).catch(() => "");
+  const [, cookie = ""] =
+    c.req.header("Cookie")?.match(`(?:^|; *)${cookieName(c)}=([\\w-]+)`) ?? [];
+  const sealed = new TextDecoder().decode(fromBase64(cookie));
+  const session = await unseal(await service.keys(), sealed, BINDING).catch(() => "");
   const [expiresAt, token] = session.split(" ");
   if (!(Date.now() < Number(expiresAt))) return undefined;
   try {
@@ -77,11 +80,13 @@ function cookieName(c: Visit): string {
   return protocol === "https:" ? "__Host-waybill" : `waybill${port}`;
 }
 
-function writeCookie(c: Visit, value: string, lifetime: number): void {
+function writeCookie(c: Visit, sealed: string, lifetime: number): void {
   const name = cookieName(c);
-  const secure = name.startsWith("__Host-");
+  // A sealed value ends in its key's id, which may be any text.
+  const value = toBase64(new TextEncoder().encode(sealed), "base64url");
   // Lax, so that a link in a chat message opens its task. No GET changes anything.
-  setCookie(c, name, value, { httpOnly: true, sameSite: "Lax", secure, maxAge: lifetime / SECOND });
+  const flags = `Path=/; HttpOnly; SameSite=Lax${name.startsWith("__Host-") ? "; Secure" : ""}`;
+  c.header("Set-Cookie", `${name}=${value}; Max-Age=${lifetime / SECOND}; ${flags}`);
 }
 
 function signInPage(c: Visit, refused?: Refused): Promise<Response> {

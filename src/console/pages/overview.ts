@@ -3,7 +3,7 @@ import { page } from "../page.ts";
 import { actor, parseQuery, queryOf, type Visit } from "../request.ts";
 import { bar, columnChart, sum } from "../view/charts.ts";
 import { card, columns, empty, facts, notice, small, type Tone } from "../view/elements.ts";
-import { count, label, number, span } from "../view/format.ts";
+import { clock, count, label, number, span } from "../view/format.ts";
 import { filters } from "../view/forms.ts";
 import { type Content, html } from "../view/html.ts";
 
@@ -35,10 +35,7 @@ export async function overviewPage(c: Visit): Promise<Response> {
 
 function figures(statistics: Statistics): Content {
   const { outcomes, timeToResult, periods, interval, skills, failedChecks } = statistics;
-  const nameOf = (start: string): string =>
-    new Date(start)
-      .toUTCString()
-      .replace(/^.{5}(.{6}).{5}(.{6}).*/, interval === "day" ? "$1" : "$1$2");
+  const nameOf = (start: string): string => clock(start).slice(0, interval === "day" ? 6 : 12);
   const spend = skills.flatMap(({ skill, spend }) =>
     Object.entries(spend).map(([unit, amount]) => ({ name: skill, detail: unit, amount })),
   );

@@ -100,7 +100,7 @@ async function listPage(c: Visit, refused?: Refused, typed: Fields = {}): Promis
   const adding = form(
     "/admin/partners",
     columns(
-      input("Id, which is for good", "id", typed.id, html`required`),
+      input("Id (permanent)", "id", typed.id, html`required`),
       input("Name", "name", typed.name),
     ),
     small("Skills. With none chosen, it may use every public one."),

@@ -95,10 +95,10 @@ function fieldsOf(schema: Json | undefined): Content {
 }
 
 function typeOf(schema: Json): string {
-  if (!isObject(schema)) return "any";
+  if (!isObject(schema)) return "JSON";
   if (Array.isArray(schema.enum)) return schema.enum.map((one) => JSON.stringify(one)).join(" | ");
   if (schema.type === "array" && schema.items) return `array of ${typeOf(schema.items)}`;
-  return String(schema.type ?? "see the contract");
+  return String(schema.type ?? "JSON");
 }
 
 function curlFor(skill: SkillDefinition, origin: string): string {

@@ -2,7 +2,7 @@ import { TASK_STATES } from "../../protocol/types.ts";
 import { listTasks, TasksQuery } from "../../service/admin/tasks.ts";
 import { page } from "../page.ts";
 import { actor, parseQuery, queryOf, type Visit } from "../request.ts";
-import { stateBadge } from "../task/state.ts";
+import { stateBadge, waitsOf } from "../task/state.ts";
 import { empty, link, small, table } from "../view/elements.ts";
 import { label, when } from "../view/format.ts";
 import { anyOf, filters, nextPage } from "../view/forms.ts";
@@ -13,8 +13,8 @@ export async function tasksPage(c: Visit): Promise<Response> {
   const { tasks, nextPageToken } = await listTasks(...actor(c), parseQuery(c, TasksQuery));
   const rows = tasks.map((task) => [
     [link(taskPath({ ...task, taskId: task.id }), task.skill), small(shortId(task.id))],
-    stateBadge(task.state),
-    task.erased ? "Erased" : label(task.failure ?? task.waitingFor.join(", ")),
+    [stateBadge(task.state), " ", task.erased ? "Erased" : label(task.failure ?? "")],
+    waitsOf(task),
     task.partnerId,
     task.attempt,
     when(task.updatedAt),
@@ -29,7 +29,7 @@ export async function tasksPage(c: Visit): Promise<Response> {
       since: "date",
     }),
     rows.length > 0
-      ? table(["Task", "State", "Reason", "Partner", "Attempt", "Updated"], rows)
+      ? table(["Task", "State", "Waits for", "Partner", "Attempt", "Updated"], rows)
       : empty("No tasks here", [
           "A task appears as soon as a ",
           link("/admin/partners", "partner"),

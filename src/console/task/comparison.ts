@@ -3,10 +3,10 @@ import type { Json } from "../../lib/json.ts";
 import type { Part } from "../../protocol/types.ts";
 import type { Finding } from "../../store/entries.ts";
 import { card, columns, fold, link, notice, small } from "../view/elements.ts";
-import { type Content, html, INVISIBLE } from "../view/html.ts";
+import { type Content, html } from "../view/html.ts";
 import { type Room, showEach, showParts, showText, showValue } from "../view/value.ts";
 import { changesBetween } from "./diff.ts";
-import { verdicts } from "./state.ts";
+import { OMITTED, verdicts } from "./state.ts";
 import { candidateIn, linesOf, partsIn, type Subject, sourceOf } from "./subject.ts";
 
 /** Of each side. */
@@ -34,10 +34,7 @@ export function compare(subject: Subject): Comparison {
   if (candidate?.kind === "action") {
     const { name, text, data, digest } = candidate;
     const shown = [showValue(text, room), data !== undefined && showValue(data, room)];
-    const action = card(`Action: ${name}`, [
-      warnings([text, data], room, sourceOf(subject, digest)),
-      shown,
-    ]);
+    const action = card(`Action: ${name}`, [warnings(room, sourceOf(subject, digest)), shown]);
     return { view: columns(request, action), isPartial: !!room.isClipped };
   }
 
@@ -50,7 +47,7 @@ export function compare(subject: Subject): Comparison {
   ];
   return {
     view: [
-      columns(request, card(title, [warnings(output, room, source), shown])),
+      columns(request, card(title, [warnings(room, source), shown])),
       columns(
         findings.length > 0 && card("Checks", verdicts(findings)),
         changesCard(subject, result),
@@ -62,16 +59,18 @@ export function compare(subject: Subject): Comparison {
 
 function requestCard(subject: Subject): Content {
   const room: Room = { left: MAX_CHARACTERS };
-  const messages = linesOf(subject, "received", "answer").filter(({ message }) => message);
+  const messages = linesOf(subject, "received", "answer").filter(
+    ({ message, omitted }) => message || omitted,
+  );
   const shown = messages.map((line) => [
     line.kind === "answer" && html`<h3>Answer to “${line.name}”</h3>`,
     showParts(partsIn(line), sourceOf(subject, line.seq), room),
+    line.omitted && OMITTED,
   ]);
   const accept = subject.accept && fold("Acceptance condition", showValue(subject.accept, room));
-  const sent = messages.map((line) => partsIn(line).filter((part) => !("raw" in part)));
   return (
     shown.length > 0 &&
-    card("Request", [warnings(sent, room, sourceOf(subject, "record")), shown, accept])
+    card("Request", [warnings(room, sourceOf(subject, "record")), shown, accept])
   );
 }
 
@@ -94,24 +93,17 @@ function resultOf(subject: Subject): Result | undefined {
       };
 }
 
-function warnings(value: unknown, room: Room, source: string): Content {
+/** About all that has been shown in this room, so it is called last and placed first. */
+function warnings(room: Room, source: string): Content {
   return [
     room.isClipped &&
       notice(
         ["This is too long to show in full. ", link(source, "Download all of it"), "."],
         "warn",
       ),
-    hasInvisible(value) &&
+    room.hasInvisible &&
       notice("This holds invisible characters. Each is shown by its code.", "warn"),
   ];
-}
-
-function hasInvisible(value: unknown): boolean {
-  if (typeof value === "string") return value.search(INVISIBLE) >= 0;
-  return (
-    typeof value === "object" &&
-    Object.entries(value ?? {}).some((pair) => hasInvisible(pair[0]) || hasInvisible(pair[1]))
-  );
 }
 
 function changesCard(subject: Subject, { attempt, output, attachments }: Result): Content {

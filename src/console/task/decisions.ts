@@ -15,6 +15,8 @@ export interface Judge {
   operator: string;
   /** Whether there is more to the candidate than the page shows. */
   isPartial: boolean;
+  /** What the skill gives, if it gives more than files. */
+  shape: { isText: boolean } | undefined;
   /** What was typed into a form that was refused. */
   typed: Fields;
 }
@@ -113,16 +115,22 @@ function approval(
 }
 
 /** Text is edited as it is, unless a text box would change it: then as JSON, with escapes. */
-function correction({ path, candidate }: Subject, { typed }: Judge): Content {
+function correction({ path, candidate }: Subject, { typed, shape }: Judge): Content {
   const output = candidate?.kind === "result" ? candidate.output : undefined;
+  const tooLong = small("This result is too long to correct here. Use the operator API.");
+  if (!shape) return undefined;
+  if (JSON.stringify(output ?? null).length > MAX_EDITED) return tooLong;
   const isPlain =
-    typeof output === "string" && !output.includes("\r") && output.search(INVISIBLE) < 0;
-  const text = isPlain ? output : JSON.stringify(output ?? null, null, 2);
-  if (text.length > MAX_EDITED)
-    return small("This result is too long to correct here. Use the operator API.");
-  const editable = text.replace(INVISIBLE, (hidden) =>
-    hidden.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`),
+    shape.isText &&
+    typeof output === "string" &&
+    !output.includes("\r") &&
+    output.search(INVISIBLE) < 0;
+  const editable = (isPlain ? output : JSON.stringify(output ?? null, null, 2)).replace(
+    INVISIBLE,
+    (hidden) =>
+      hidden.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`),
   );
+  if (editable.length > MAX_EDITED) return tooLong;
   return fold(
     "Correct the result yourself",
     form(

@@ -13,6 +13,7 @@ export interface Change {
 
 /** The most pairs of words that one call compares. Past it, a text counts as replaced whole. */
 const MAX_COMPARISONS = 2_000_000;
+const MAX_CHARACTERS = 100_000;
 const MAX_CHANGES = 200;
 
 /** The first changed fields, and whether there are more. */
@@ -24,7 +25,7 @@ export function changesBetween(
   const budget = { comparisons: MAX_COMPARISONS };
   for (const [path, was, is] of differences(before, after, [])) {
     if (changes.length === MAX_CHANGES) return { changes, more: true };
-    // Unless one is added or removed, "1" must not read as 1.
+    // Text is compared bare only with text, so that "1" does not read as 1.
     const isText = [was, is].every((side) => typeof side === "string" || side === undefined);
     const [from = "", to = ""] = [was, is].map((side) =>
       isText && side ? String(side) : JSON.stringify(side),
@@ -44,18 +45,18 @@ function* differences(
       yield* differences(was[at], is[at], [...path, at]);
     }
   } else if (isObject(was) && isObject(is)) {
-    const [old, fresh] = [new Map(Object.entries(was)), new Map(Object.entries(is))];
-    for (const key of new Set([...fresh.keys(), ...old.keys()])) {
-      yield* differences(old.get(key), fresh.get(key), [...path, key]);
+    for (const key of Object.keys(is)) {
+      yield* differences(Object.hasOwn(was, key) ? was[key] : undefined, is[key], [...path, key]);
+    }
+    for (const key of Object.keys(was)) {
+      if (!Object.hasOwn(is, key)) yield [[...path, key], was[key], undefined];
     }
   } else if (was !== is) yield [path, was, is];
 }
 
 /** By the longest common subsequence of words. */
 function diffWords(from: string, to: string, budget: { comparisons: number }): Run[] {
-  const isShort = from.length + to.length < MAX_COMPARISONS / 20;
-  let [a, b] = [from, to].map((text) => (isShort && text.match(/[\p{L}\p{N}]+|./gsu)) || []);
-  if (!a || !b || !isShort || a.length * b.length > budget.comparisons) [a, b] = [[from], [to]];
+  const [a, b] = wordsOf(from, to, budget.comparisons);
   budget.comparisons -= a.length * b.length;
 
   const width = b.length + 1;
@@ -83,4 +84,11 @@ function diffWords(from: string, to: string, budget: { comparisons: number }): R
     } else add("added", b[j++]);
   }
   return runs;
+}
+
+function wordsOf(from: string, to: string, comparisons: number): [string[], string[]] {
+  const split = (text: string): string[] => text.match(/[\p{L}\p{N}]+|./gsu) ?? [];
+  if (from.length + to.length > MAX_CHARACTERS) return [[from], [to]];
+  const [a, b] = [split(from), split(to)];
+  return a.length * b.length > comparisons ? [[from], [to]] : [a, b];
 }

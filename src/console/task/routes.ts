@@ -5,20 +5,20 @@ import { parseJsonText } from "../../protocol/json.ts";
 import { isTerminal } from "../../protocol/types.ts";
 import { parseWith } from "../../protocol/validate.ts";
 import { may } from "../../service/admin/access.ts";
-import { listDeliveries } from "../../service/admin/deliveries.ts";
+
 import * as actions from "../../service/admin/task-actions.ts";
 import { getTask, type TaskRef } from "../../service/admin/tasks.ts";
 import { type Done, page, type Refused, redirect, refusalOf } from "../page.ts";
-import { deliveryTable } from "../pages/deliveries.ts";
+import { deliveryTable, undelivered } from "../pages/deliveries.ts";
 import { actor, type ConsoleEnv, formOf, type Visit } from "../request.ts";
 import { card, code, facts } from "../view/elements.ts";
 import { when } from "../view/format.ts";
-import type { Fields } from "../view/forms.ts";
+import { button, type Fields, form } from "../view/forms.ts";
 import { partnerLink, taskPath } from "../view/links.ts";
 import { compare } from "./comparison.ts";
 import { decisions, management } from "./decisions.ts";
 import { download } from "./download.ts";
-import { stateBadge } from "./state.ts";
+import { stateBadge, waitsOf } from "./state.ts";
 import type { Subject } from "./subject.ts";
 import { timeline } from "./timeline.ts";
 
@@ -84,26 +84,30 @@ async function taskPage(
   const operator = c.get("operator");
   const subject = await subjectOf(c, task);
   const { id, partnerId, skill, skillVersion, state, createdAt, deadline } = subject.summary;
-  const { deliveries } = await listDeliveries(...actor(c), {
-    partner: partnerId,
-    taskId: id,
-    pageSize: 50,
-  });
+  const deliveries = await undelivered(c, task);
+  const dead = deliveries.filter(({ state }) => state === "dead").length;
+  const shape = c.get("service").agent.skills.get(skill)?.output;
   const { view, isPartial } = compare(subject);
   return page(
     c,
     { section: "Tasks", title: skill, refused },
     facts({
       State: stateBadge(state),
+      "Waits for": waitsOf(subject.summary),
       Partner: partnerLink(partnerId),
       Sent: when(createdAt),
       Deadline: !isTerminal(state) && when(deadline),
       "Skill version": skillVersion,
       Task: code(id),
     }),
-    deliveries.length > 0 && deliveryTable(deliveries),
+    dead > 1 &&
+      form(
+        `${subject.path}/replay`,
+        button(`Replay all ${dead} dead letters, in order`, "primary"),
+      ),
+    deliveries.length > 0 && deliveryTable(deliveries, `?task=${id}`),
     view,
-    decisions(subject, { operator: operator.id, isPartial, typed }),
+    decisions(subject, { operator: operator.id, isPartial, shape, typed }),
     card("Timeline", timeline(subject)),
     may(operator, "manage") && management(subject),
   );

@@ -1,6 +1,7 @@
-/** How a task's state and the gate's verdicts look. */
+/** How a task's state, its waits and the gate's verdicts look. */
 import type { TaskState } from "../../protocol/types.ts";
-import type { Finding } from "../../store/entries.ts";
+import type { TaskView } from "../../service/admin/tasks.ts";
+import type { Finding, Wait } from "../../store/entries.ts";
 import { badge, small, type Tone } from "../view/elements.ts";
 import { label } from "../view/format.ts";
 import { type Html, html } from "../view/html.ts";
@@ -17,8 +18,24 @@ const TONES: Record<TaskState, Tone> = {
   TASK_STATE_CANCELED: "plain",
 };
 
+/** For a line whose content did not come with the record. */
+export const OMITTED: Html = html`<p><mark>Too large for this page. The export has it.</mark></p>`;
+
 export function stateBadge(state: TaskState): Html {
   return badge(label(state), TONES[state]);
+}
+
+const WAITS: Record<Wait["kind"], string> = {
+  question: "An answer",
+  authorization: "Authorisation",
+  approval: "Approval",
+  held: "An operator",
+  version: "A restart",
+  board: "A worker",
+};
+
+export function waitsOf({ waitingFor }: TaskView): string {
+  return waitingFor.map((kind) => WAITS[kind]).join(", ");
 }
 
 export function verdicts(findings: Finding[]): Html {

@@ -2,10 +2,10 @@
 import type { RecordLine } from "../../shard/api.ts";
 import type { Failure } from "../../store/entries.ts";
 import { fold, link, small, type Tone } from "../view/elements.ts";
-import { count, label, number, span, when } from "../view/format.ts";
+import { clock, count, label, number, span, when } from "../view/format.ts";
 import { type Content, type Html, html } from "../view/html.ts";
 import { type Room, showParts, showText, showValue } from "../view/value.ts";
-import { verdicts } from "./state.ts";
+import { OMITTED, verdicts } from "./state.ts";
 import { candidateIn, partsIn, type Subject, sourceOf } from "./subject.ts";
 
 /** Of a longer record, this many lines are shown from each end. */
@@ -41,12 +41,12 @@ function showLine(line: RecordLine, subject: Subject): Html {
     showParts(parts, source, room),
     "findings" in line && verdicts(line.findings),
   ];
-  return html`<li class="${tone}"><time datetime="${line.at}">${line.at.slice(5, 19).replace("T", " ")}</time>${title}${words}${
+  return html`<li class="${tone}"><time datetime="${line.at}">${clock(line.at)}</time>${title}${words}${
     isBrief
-      ? html`<small>${content}</small>`
+      ? html`<div class="said">${content}</div>`
       : (value !== undefined || parts.length > 0) &&
         fold("Content", [content, small(link(source, "Download"))])
-  }${line.omitted && html`<mark>Its content is too large for this page. The export has it.</mark>`}</li>`;
+  }${line.omitted && OMITTED}</li>`;
 }
 
 function tell(line: RecordLine): Telling {
@@ -105,9 +105,7 @@ function tell(line: RecordLine): Telling {
     case "outdated":
       return ["Its skill changed", "warn", line.detail];
     case "delivery": {
-      const said = [line.httpStatus && `HTTP ${line.httpStatus}`, line.reason]
-        .filter(Boolean)
-        .join(": ");
+      const said = line.reason ?? (line.httpStatus ? `HTTP ${line.httpStatus}` : "");
       return [
         `Notification to ${line.host}: ${line.outcome}`,
         line.outcome === "delivered" ? "good" : "bad",

@@ -32,6 +32,12 @@ export function when(time: string | number): Html {
   return html`<time datetime="${date.toISOString()}" title="${date.toUTCString()}">${words}</time>`;
 }
 
+/** "25 Dec 09:30:00", which can be cut after the day or the minute. */
+export function clock(time: string): string {
+  const [, day, month, , hours] = new Date(time).toUTCString().split(" ");
+  return `${day} ${month} ${hours}`;
+}
+
 /** `TASK_STATE_INPUT_REQUIRED` or `dead-letter` as the start of a sentence. */
 export function label(name: string): string {
   const words = name.replace("TASK_STATE_", "").replace(/[-_]/g, " ");

@@ -20,7 +20,7 @@ h1, h2, h3, b { font-weight: 600 }
 a { color: var(--accent); text-underline-offset: 3px; text-decoration-color: var(--edge) }
 code, pre, [name=output] { font: 0.8125rem/1.6 var(--mono) }
 pre { background: var(--page); padding: 12px 16px; border-radius: 8px; white-space: pre-wrap }
-small, dt, th, label { color: var(--soft); font-size: 0.8125rem; font-weight: 400 }
+small, dt, th, label, .said { color: var(--soft); font-size: 0.8125rem; font-weight: 400 }
 small, label, label > * { display: block }
 time, th, button { white-space: nowrap }
 summary { cursor: pointer; color: var(--soft); width: fit-content; padding: 2px 0 }
@@ -44,6 +44,7 @@ header p, .empty p { color: var(--soft); margin-top: 6px }
 .public { max-width: 920px; padding-top: 9vh }
 .public h1 { font-size: 2.5rem }
 .public header p { font-size: 1.125rem }
+.public .brand { padding: 16px 0 }
 .public > h2 { font-size: 1.25rem; margin-top: 24px }
 
 .card, main > table { background: var(--card); border: 1px solid var(--line); border-radius: 12px }
@@ -52,23 +53,29 @@ header p, .empty p { color: var(--soft); margin-top: 6px }
 .columns { display: grid; gap: 16px; grid-template-columns: repeat(auto-fit, minmax(min(320px, 100%), 1fr)) }
 .row, .facts { display: flex; flex-wrap: wrap; gap: 8px; align-items: center }
 .facts { gap: 10px 32px; align-items: start }
+.totals dl { justify-content: space-between }
 .totals dd { font-size: 1.5rem; font-weight: 600 }
 .badge, .notice, mark, ins, del { color: var(--tone);
   background: color-mix(in srgb, var(--tone) 11%, transparent) }
 .badge { padding: 2px 9px; border-radius: 12px; font-size: 0.8125rem; font-weight: 500;
   display: inline-block }
+del + ins { margin-left: 3px }
 .notice { padding: 10px 14px; border-radius: 8px }
 mark { font: 0.75rem var(--mono); padding: 1px 3px; border: 1px dashed; border-radius: 4px }
 
 table { width: 100%; border-spacing: 0; font-variant-numeric: tabular-nums }
 th, td { padding: 10px 16px; text-align: left }
 td { border-top: 1px solid var(--line) }
-td .badge { white-space: nowrap }
+details:has(table) { overflow-x: auto }
+td .badge, td summary, details td { white-space: nowrap }
+td a { color: inherit; font-weight: 500 }
+main > table td { min-width: 5em }
+main > table td:first-child { width: 38% }
 .card :is(th, td) { padding: 8px 16px 8px 0 }
 
 input, select, textarea, button { font: inherit; font-size: 0.9375rem; color: var(--ink);
   background: var(--card); border: 1px solid var(--edge); border-radius: 8px; padding: 7px 12px;
-  min-height: 38px }
+  min-height: 40px }
 label > * { width: 100%; margin-top: 4px }
 button { cursor: pointer; font-weight: 500 }
 button:hover { filter: brightness(0.95) }
@@ -100,6 +107,7 @@ ol.value, .value ol.value { padding-left: 2.2em; border: 0 }
 .ranked b { margin-left: auto }
 .chart line { stroke: var(--line) }
 :is(.chart, .bar) rect { fill: var(--tone); opacity: 0.85 }
+.chart rect.plain { opacity: 0.35 }
 
 @media (width < 860px) {
   .shell { display: block }
@@ -111,11 +119,11 @@ ol.value, .value ol.value { padding-left: 2.2em; border: 0 }
   nav { order: 1; width: 100%; display: flex; flex-wrap: wrap }
   main { padding: 20px 16px 48px }
   input, select, textarea { font-size: 1rem }
-  .filters label { flex: 1 1 40% }
+  .filters label { flex: 1 1 30% }
   main > table thead { display: none }
   main > table tr { display: grid; gap: 4px; padding: 12px 16px }
   main > table tr + tr { border-top: 1px solid var(--line) }
-  main > table td { display: flex; padding: 0; border: 0 }
+  main > table td:is(*, :first-child) { width: auto; display: flex; padding: 0; border: 0 }
   main > table td + td::before { content: attr(data-label); flex: 0 0 104px; color: var(--soft) }
   main > table td:has(> :empty) { display: none }
 }

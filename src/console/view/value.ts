@@ -4,22 +4,30 @@ import { isObject } from "../../lib/json.ts";
 import type { Part } from "../../protocol/types.ts";
 import { code, link, small } from "./elements.ts";
 import { count } from "./format.ts";
-import { type Content, type Html, html, marked } from "./html.ts";
+import { type Content, type Html, html, INVISIBLE, marked } from "./html.ts";
 
-/** How many more characters may be shown, and whether any have been left out. */
+/** How many more characters may be shown, and what the reader must be warned of so far. */
 export interface Room {
   left: number;
   isClipped?: boolean;
+  hasInvisible?: boolean;
 }
 
-/** What a member costs beside its text, so that a long list of small ones is bounded too. */
-const MEMBER_COST = 20;
+/** What a member or a mark costs beside its text, so that a great many of them are bounded too. */
+const MARKUP_COST = 20;
 
 /** Deeper than this, nesting would leave no width to read in. */
 const MAX_DEPTH = 4;
 
 export function showText(text: string, room: Room): Content {
-  const shown = text.slice(0, Math.max(0, room.left));
+  let shown = text.slice(0, Math.max(0, room.left));
+  for (const { index } of shown.matchAll(INVISIBLE)) {
+    room.hasInvisible = true;
+    room.left -= MARKUP_COST;
+    if (index < room.left) continue;
+    shown = shown.slice(0, index);
+    break;
+  }
   room.left -= shown.length;
   const rest = text.length - shown.length;
   return [marked(shown), rest > 0 && leftOut(count(rest, "more character"), room)];
@@ -29,17 +37,22 @@ export function showValue(value: unknown, room: Room, depth = 0): Html {
   if (typeof value === "string" && /\S/.test(value)) {
     return html`<div class="text">${showText(value, room)}</div>`;
   }
-  const members = isObject(value) || Array.isArray(value) ? Object.entries(value) : [];
-  if (members.length === 0 || depth === MAX_DEPTH) {
-    return html`<div class="text">${code(showText(JSON.stringify(value ?? null), room))}</div>`;
+  // A value may have millions of members, so only those that are shown are looked at.
+  const inner = (member: unknown): Html => showValue(member, room, depth + 1);
+  if (depth < MAX_DEPTH && Array.isArray(value) && value.length > 0) {
+    const items = showEach(value, room, (member) => html`<li>${inner(member)}</li>`);
+    return html`<ol class="value">${items}</ol>`;
   }
-  const isList = Array.isArray(value);
-  const items = showEach(members, room, ([key, member]) => {
-    const name = !isList && showText(key, room);
-    const shown = showValue(member, room, depth + 1);
-    return isList ? html`<li>${shown}</li>` : html`<dt>${name}</dt><dd>${shown}</dd>`;
-  });
-  return isList ? html`<ol class="value">${items}</ol>` : html`<dl class="value">${items}</dl>`;
+  const keys = depth < MAX_DEPTH && isObject(value) ? Object.keys(value) : [];
+  if (isObject(value) && keys.length > 0) {
+    const items = showEach(
+      keys,
+      room,
+      (key) => html`<dt>${showText(key, room)}</dt><dd>${inner(value[key])}</dd>`,
+    );
+    return html`<dl class="value">${items}</dl>`;
+  }
+  return html`<div class="text">${code(showText(JSON.stringify(value ?? null), room))}</div>`;
 }
 
 /** A file is downloaded from `source` and its position. One at a URL is named, never linked. */
@@ -64,7 +77,7 @@ export function showEach<Item>(
   for (const [index, item] of items.entries()) {
     if (room.left <= 0) return [shown, leftOut(count(items.length - index, "more item"), room)];
     shown.push(show(item, index));
-    room.left -= MEMBER_COST;
+    room.left -= MARKUP_COST;
   }
   return shown;
 }
