@@ -18,8 +18,10 @@ const CORS = { "Access-Control-Allow-Origin": "*", "Access-Control-Expose-Header
 export const discoveryRoutes: Hono<HttpEnv> = new Hono<HttpEnv>();
 
 function publish(path: string, serve: (c: Context<HttpEnv>) => Promise<Response>): void {
-  discoveryRoutes.get(path, serve);
-  discoveryRoutes.options(path, (c) =>
+  // A URL that ends in a slash, joined to a path that begins with one.
+  const paths = [...new Set([path, `/${path}`, path.replace("/.well-known", "/$&")])];
+  discoveryRoutes.on("GET", paths, serve);
+  discoveryRoutes.on("OPTIONS", paths, (c) =>
     c.body(null, 204, {
       ...CORS,
       "Access-Control-Allow-Methods": "GET, HEAD",
@@ -32,13 +34,11 @@ function publish(path: string, serve: (c: Context<HttpEnv>) => Promise<Response>
 
 // Clients append the well-known path to whichever URL they were given, and may not be redirected.
 for (const base of ["", "/a2a", "/a2a/v0.3"]) {
-  for (const folder of [`${base}/.well-known`, `${base}//.well-known`]) {
-    publish(`${folder}/agent.json`, (c) => serveCard(c, "0.3"));
-    publish(`${folder}/agent-card.json`, (c) => {
-      const asked = base === "/a2a/v0.3" ? "0.3" : knownVersion(statedVersion(c.req.raw) ?? "");
-      return serveCard(c, asked ?? "1.0");
-    });
-  }
+  publish(`${base}/.well-known/agent.json`, (c) => serveCard(c, "0.3"));
+  publish(`${base}/.well-known/agent-card.json`, (c) => {
+    const asked = base === "/a2a/v0.3" ? "0.3" : knownVersion(statedVersion(c.req.raw) ?? "");
+    return serveCard(c, asked ?? "1.0");
+  });
 }
 
 publish(JWKS_PATH, async (c) => {

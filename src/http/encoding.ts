@@ -25,7 +25,8 @@ export function decompress(
   contentEncoding: string | null,
 ): ReadableStream<Uint8Array> {
   const coding = contentEncoding?.toLowerCase().replace(/^x-/, "");
-  if (!coding || coding === "identity") return body;
+  // Java and .NET programs often name their character set here.
+  if (!coding || /^(identity|utf-?8)$/.test(coding)) return body;
   if (coding === "gzip" || coding === "deflate") {
     return body.pipeThrough(new DecompressionStream(coding));
   }

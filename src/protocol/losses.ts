@@ -91,11 +91,14 @@ function survives(literal: string): boolean {
   if (literal.length <= SAFE_DIGITS && !hasExponent) return true;
   const value = Number(literal);
   if (!Number.isFinite(value)) return false;
+  const isHuge = Math.abs(value) > Number.MAX_SAFE_INTEGER;
+  // Written in full it is an integer, which Python and others would not get back from 1e+23.
+  if (isHuge && !hasExponent) return literal.replace(/\.0+$/, "") === String(value);
   const digits = significantDigits(literal);
   if (digits === significantDigits(String(value))) return true;
-  if (value === 0 || (!hasExponent && Math.abs(value) > Number.MAX_SAFE_INTEGER)) return false;
+  if (value === 0) return false;
   // Many printers give a double more digits than it needs: 0.1 as 0.10000000000000001.
-  if (digits.length <= DOUBLE_DIGITS) return true;
+  if (!isHuge && digits.length <= DOUBLE_DIGITS) return true;
   return digits === significantDigits(value.toPrecision(Math.min(digits.length, 100)));
 }
 

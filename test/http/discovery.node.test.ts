@@ -90,6 +90,8 @@ describe("the card", () => {
   test.each([
     [`/a2a${CARD}`, {}, "1.0"],
     [`/a2a/${CARD}`, {}, "1.0"],
+    [`/${CARD}`, {}, "1.0"],
+    [`//a2a/v0.3${CARD}`, {}, "0.3"],
     [CARD, { "A2A-Version": "1.0" }, "1.0"],
     [CARD, { "A2A-Version": "0.3" }, "0.3"],
     [`${CARD}?A2A-Version=0.3`, {}, "0.3"],

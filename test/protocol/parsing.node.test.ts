@@ -32,7 +32,9 @@ describe("JSON text", () => {
     ["9007199254740992", 2 ** 53],
     ["-9007199254740991", -Number.MAX_SAFE_INTEGER],
     ["1152921504606847000", 2 ** 60],
-    ["100000000000000000000000", 1e23],
+    ["10000000000000000.0", 1e16],
+    ["1e23", 1e23],
+    ["9.9999999999999992e+22", 1e23],
     ["0.10000000000000001", 0.1],
     ["0.10000000000000000555", 0.1],
     ["19.990000000000000000000000", 19.99],
@@ -47,7 +49,9 @@ describe("JSON text", () => {
     "9007199254740993",
     "-9007199254740993",
     "9007199254740993.0",
+    "9.007199254740993e15",
     "1152921504606846976",
+    "100000000000000000000000",
     "12345678901234567.89",
     "0.1234567890123456789012345",
     "1e999",
@@ -146,6 +150,14 @@ describe("a part", () => {
     [{ text: "x", metadata: "y" }, "metadata"],
   ])("%j is refused at %s", (sent, field) => {
     expect(faultsOf(() => partOf(sent))).toEqual([`message.parts[0].${field}`]);
+  });
+
+  test.each([
+    [{ Kind: "Text", Text: "x" }, { text: "x" }],
+    [{ kind: "data", data: [] }, { data: {} }],
+  ])("%j of 0.3 is %j", (sent, part) => {
+    const message = { messageId: "m", role: "user", parts: [sent] };
+    expect(parseWith(legacy.sendMessageRequest, { message }).message.parts).toEqual([part]);
   });
 
   test("bytes are the same in every spelling of base64", async () => {

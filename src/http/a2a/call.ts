@@ -1,6 +1,6 @@
 /** What a request says around its parameters: who it is from, and the headers that A2A reads. */
 import { clip } from "../../lib/errors.ts";
-import { ApiError, invalidField } from "../../protocol/errors.ts";
+import { ApiError } from "../../protocol/errors.ts";
 import type { CallOptions, Operations } from "../../protocol/operations.ts";
 import type { ProtocolVersion } from "../../protocol/types.ts";
 import { operationsFor } from "../../service/operations.ts";
@@ -27,12 +27,8 @@ export function callOf(
   const wait = headers.get("Prefer")?.match(PREFER_WAIT);
   if (wait) options.waitSeconds = Number(wait[1]);
   const lastEventId = headers.get("Last-Event-ID");
-  if (lastEventId) {
-    if (!/^\d{1,15}$/.test(lastEventId)) {
-      throw invalidField("Last-Event-ID", "expected the id of an event in this task's stream");
-    }
-    options.lastEventId = Number(lastEventId);
-  }
+  // No event has the id 0. Only a subscription refuses it, so other calls may carry any value.
+  if (lastEventId) options.lastEventId = /^\d{1,15}$/.test(lastEventId) ? Number(lastEventId) : 0;
   return { service, operations: operationsFor(service, caller, options) };
 }
 

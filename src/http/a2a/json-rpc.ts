@@ -60,9 +60,10 @@ function envelopeOf(body: unknown): Record<string, unknown> {
     const fault = Array.isArray(body) ? "Batches are not supported" : "The body is not an object";
     throw new ApiError("INVALID_REQUEST", `${fault}. Send one request, such as ${EXAMPLE}.`);
   }
-  if ("jsonrpc" in body) return body;
+  if ("jsonrpc" in body && "id" in body && "method" in body && "params" in body) return body;
   // Go and .NET write a struct's members with capitals, unless they are told otherwise.
-  return Object.fromEntries(Object.entries(body).map(([key, value]) => [fold(key), value]));
+  const folded = Object.entries(body).map(([key, value]) => [fold(key), value]);
+  return { ...Object.fromEntries(folded), ...body };
 }
 
 function isId({ path, literal }: Loss): boolean {

@@ -65,12 +65,13 @@ export const LEGACY_METHODS: Record<string, Method> = {
   "agent/getAuthenticatedExtendedCard": (call) => extendedCard(call, "0.3"),
 };
 
-/** Throws a refusal again, with the one field that 0.3 calls something else renamed. */
+/** Throws a refusal again, with the fields that 0.3 calls something else renamed. */
 function inLegacyWords(error: unknown): never {
   if (!(error instanceof ApiError)) throw error;
-  const text = JSON.stringify(error.refusal);
   const refusal: Refusal = JSON.parse(
-    text.replaceAll(".taskPushNotificationConfig", ".pushNotificationConfig"),
+    JSON.stringify(error.refusal)
+      .replaceAll(".taskPushNotificationConfig", ".pushNotificationConfig")
+      .replace(/(?<=message\.parts\[\d+\]\.)url/g, "file.uri"),
   );
   throw new ApiError(refusal.reason, refusal.message, refusal);
 }

@@ -1,7 +1,20 @@
 /** A2A 0.3 requests, read into the canonical form of 1.0. Errors name the fields of 0.3. */
 import * as z from "zod";
 import { isObject, type Json, type JsonObject } from "../../lib/json.ts";
-import { bytes, fields, flag, id, label, list, refuse, struct, text, url } from "../fields.ts";
+import {
+  bytes,
+  fields,
+  flag,
+  fold,
+  id,
+  isEmptyList,
+  label,
+  list,
+  refuse,
+  struct,
+  text,
+  url,
+} from "../fields.ts";
 import { historyLength, json, messageOf, outputModes, toAuthentication } from "../requests.ts";
 import type { CreatePushConfigRequest, Part, PushConfigRef, SendMessageRequest } from "../types.ts";
 import { WRAPPED } from "./replies.ts";
@@ -23,7 +36,10 @@ const file: z.ZodType<Part> = fields(
 
 const part: z.ZodType<Part> = fields(
   {
-    kind: z.enum(["text", "file", "data"], 'expected "text", "file" or "data"').optional(),
+    kind: text
+      .transform(fold)
+      .pipe(z.enum(["text", "file", "data"], 'expected "text", "file" or "data"'))
+      .optional(),
     text: text.optional(),
     file: file.optional(),
     data: json.optional(),
@@ -34,7 +50,7 @@ const part: z.ZodType<Part> = fields(
   const about = metadata && { metadata };
   const contents = new Map<string, Part>();
   if (file) contents.set("file", { ...file, ...about });
-  if (data !== undefined) contents.set("data", dataPart(data, metadata));
+  if (data !== undefined) contents.set("data", dataPart(isEmptyList(data) ? {} : data, metadata));
   if (text || (text === "" && contents.size === 0)) contents.set("text", { text, ...about });
 
   const [first, second] = contents;

@@ -4,6 +4,7 @@ import { deflateSync, gzipSync } from "node:zlib";
 import * as fc from "fast-check";
 import { beforeAll, describe, expect, test } from "vitest";
 import { MiB } from "../../../src/lib/bytes.ts";
+import type { JsonObject } from "../../../src/lib/json.ts";
 import { EXTENSION, type ListTasksResponse, type Task } from "../../../src/protocol/types.ts";
 import { type Partner, resultOf, sendRequest } from "../../support/client.ts";
 import { startReceiver } from "../../support/receiver.ts";
@@ -83,6 +84,8 @@ describe.each(BINDINGS)("on %s", (name) => {
     ],
     ["gzip", (body) => gzipSync(body), { "content-encoding": "gzip" }],
     ["deflate", (body) => deflateSync(body), { "content-encoding": "deflate" }],
+    ["a charset for its Content-Encoding", Buffer.from, { "content-encoding": "UTF-8" }],
+    ["a Last-Event-ID of another server's", Buffer.from, { "last-event-id": "banana" }],
     ["A2A-Version 1.0.1", Buffer.from, { "a2a-version": "1.0.1" }],
     ["A2A-Version set twice", Buffer.from, { "A2A-Version": "1.0, 1.0" }],
     ["an empty A2A-Version", Buffer.from, { "A2A-Version": "" }],
@@ -154,6 +157,7 @@ describe.each(BINDINGS)("on %s", (name) => {
       withParts(part, ',"configuration":{"returnImmediately":"false"}'),
       "configuration.returnImmediately",
     ],
+    [withParts(part, `,"metadata":{"${EXTENSION}":{"hops":"x"}}`), `metadata["${EXTENSION}"].hops`],
     ...["", "not a url"].map((url) => [
       withParts(part, `,"configuration":{"taskPushNotificationConfig":{"url":"${url}"}}`),
       "configuration.taskPushNotificationConfig.url",
@@ -212,6 +216,27 @@ describe.each(BINDINGS)("on %s", (name) => {
     const file = { filename: "a.png", mediaType: "image/png" };
     const task = await a2a.send({ skill: "copy", parts: [{ raw, ...file }] });
     expect(task.artifacts?.[0]?.parts).toEqual([{ raw: "+/+/+w==", ...file }]);
+  });
+
+  test("a caller's conditions hold however they are spelled", async () => {
+    const metadataOf = (conditions: JsonObject) => ({ [EXTENSION]: conditions });
+    const soon = new Date(Date.now() + 3_600_000).toISOString().slice(0, 19);
+    const asked = await a2a.send({
+      skill: "ask",
+      text: "x",
+      metadata: metadataOf({ Deadline: `${soon}+0000`, Hops: "1", Accept: { const: "Sie" } }),
+    });
+    expect(asked.metadata?.[EXTENSION]).toHaveProperty("deadline", `${soon}.000Z`);
+    const answer = { taskId: asked.id, data: { form: "du" } };
+    const stale = { ...answer, metadata: metadataOf({ question_id: "old", hops: null }) };
+    expect((await a2a.refusedSend(stale, "INVALID_PARAMS")).message).toContain("questionId");
+    expect((await a2a.send(answer)).status.state).toBe("TASK_STATE_FAILED");
+  });
+
+  test("an empty skillId on the message leaves the choice to the request's", async () => {
+    const message = sendRequest({ data: { n: 1 }, metadata: { skillId: "" } });
+    const sent = a2a.request("SendMessage", { ...message, metadata: { skillId: "double" } });
+    expect(resultOf((await a2a.resultOf(sent)).task)).toBe(2);
   });
 
   test("historyLength may be quoted", async () => {
@@ -388,9 +413,19 @@ describe("JSON-RPC", () => {
     });
   });
 
-  test("is at /a2a/ too, for POST only", async () => {
+  test("reads a request in which only some members have capitals", async () => {
+    const reply = await post(
+      '{"jsonrpc":"2.0","Id":7,"method":"ListTasks","Params":{"PageSize":3}}',
+    );
+    expect(JSON.parse(reply)).toMatchObject({ id: 7, result: { pageSize: 3 } });
+  });
+
+  test("is found with stray slashes, for POST only", async () => {
     const body = { jsonrpc: "2.0", id: 1, method: "ListTasks" };
-    expect(await a2a.partner.call("POST", "/a2a/", body)).toHaveProperty("result.tasks");
+    for (const path of ["/a2a/", "//a2a", "/a2a//"]) {
+      expect(await a2a.partner.call("POST", path, body)).toHaveProperty("result.tasks");
+    }
+    await expect(a2a.partner.call("POST", "//a2a//v0.3/", body)).rejects.toThrow("0.3 has");
     const response = await a2a.partner.request("GET", "/a2a");
     expect([response.status, response.headers.get("allow")]).toEqual([405, "POST"]);
   });
@@ -420,14 +455,14 @@ describe("HTTP+JSON", () => {
     expect(task.status.state).toBe("TASK_STATE_CANCELED");
   });
 
-  test.each(["/a2a/message%3Asend", "/a2a/message%3asend", "/a2a//message:send/"])(
-    "sends at %s",
-    async (path) => {
-      expect(await partner.call("POST", path, sendRequest({ text: "x" }))).toHaveProperty(
-        "task.id",
-      );
-    },
-  );
+  test.each([
+    "/a2a/message%3Asend",
+    "/a2a/message%3asend",
+    "/a2a//message:send/",
+    "//a2a/message:send",
+  ])("sends at %s", async (path) => {
+    expect(await partner.call("POST", path, sendRequest({ text: "x" }))).toHaveProperty("task.id");
+  });
 
   test.each([
     ["includeArtifacts=True&page_size=1", true],

@@ -232,6 +232,10 @@ describe("the 0.3 SDK", () => {
     [{ message: { ...messageTo("echo"), role: "agent" } }, "message.role"],
     [{ message: messageTo("echo", { kind: "file", file: { bytes: "?" } }) }, "parts[0].file.bytes"],
     [{ message: { ...messageTo("echo"), parts: [{ kind: "file", text: "x" }] } }, "parts[0].file"],
+    [
+      { message: messageTo("echo", { kind: "file", file: { uri: "ftp://127.0.0.1/" } }) },
+      "parts[0].file.uri",
+    ],
     [{ message: messageTo("echo"), configuration: { blocking: "no" } }, "configuration.blocking"],
     [
       {
