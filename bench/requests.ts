@@ -19,7 +19,7 @@ export interface Stored {
 /** With its reference, a note is 1,024 bytes of JSON. */
 const TEXT = "Twaalf kisten, droog en koel te bewaren. ".repeat(30).slice(0, 962);
 
-export function newNote(): { reference: string; text: string } {
+function newNote(): { reference: string; text: string } {
   return { reference: randomUUID(), text: TEXT };
 }
 
@@ -60,6 +60,17 @@ export function sendNote(stored?: Stored[]): Exchange {
     stored?.push({ id: task.id, reference: data.reference });
     return echoes(task, data.reference);
   });
+}
+
+/** The same, with a webhook. */
+export function sendNotifying(url: string): Exchange {
+  const data = newNote();
+  const configuration = { taskPushNotificationConfig: { url } };
+  return send({ skill: "echo", data, configuration }, (task) => echoes(task, data.reference));
+}
+
+export function sendSteps(count: number): Exchange {
+  return send({ skill: "steps", data: count }, (task) => completedWith(task) === count);
 }
 
 export function getAny(stored: Stored[]): Exchange {

@@ -1,12 +1,26 @@
 /** What a plain task uses of the things that Cloudflare charges for. */
+import { startReceiver } from "../../test/support/receiver.ts";
+import { until } from "../../test/support/until.ts";
 import { atMost, figure, type Row } from "../figures.ts";
 import { drive } from "../load.ts";
-import { type Exchange, getAny, listFirstPage, type Stored, sendNote } from "../requests.ts";
+import {
+  type Exchange,
+  getAny,
+  listFirstPage,
+  type Stored,
+  sendNote,
+  sendNotifying,
+  sendSteps,
+} from "../requests.ts";
 import type { Bench } from "../rounds.ts";
 import { addPartner, COUNTED, counting, startServer } from "../servers.ts";
 import type { Counts } from "../workers/counts.ts";
 
 const REQUESTS = 200;
+
+function writes({ rowsWritten, alarmSets }: Counts): number {
+  return rowsWritten + alarmSets;
+}
 
 export async function bill(bench: Bench): Promise<Row[]> {
   const runtime = bench.own(await startServer(COUNTED));
@@ -20,10 +34,21 @@ export async function bill(bench: Bench): Promise<Row[]> {
   const sends = await count(REQUESTS, () => sendNote(stored));
   const gets = await count(REQUESTS, () => getAny(stored));
   const lists = await count(REQUESTS, listFirstPage);
+  const withSteps = await count(1, () => sendSteps(REQUESTS));
+
+  const hook = bench.own(await startReceiver());
+  const isDelivered = async (): Promise<boolean> => {
+    const pending = await runtime.admin.call<{ deliveries: [] }>("GET", "/admin/api/deliveries");
+    return pending.deliveries.length === 0;
+  };
+  const notified = await counting(runtime, async () => {
+    await drive(partner, { connections: 1, requests: REQUESTS }, () => sendNotifying(hook.url));
+    await until(isDelivered, "the outbox to empty");
+  });
 
   const each = (total: number): string => figure(total / REQUESTS);
   const calls = [sends.calls, gets.calls, lists.calls];
-  const written = (sends.rowsWritten + sends.alarmSets) / REQUESTS;
+  const written = writes(sends) / REQUESTS;
   return [
     {
       measure: "Object calls per warm send, get and list",
@@ -37,7 +62,12 @@ export async function bill(bench: Bench): Promise<Row[]> {
     },
     {
       measure: "The same for a task that finds its shard idle",
-      result: figure(lone.rowsWritten + lone.alarmSets),
+      result: figure(writes(lone)),
+    },
+    { measure: "Rows that a step adds", result: each(writes(withSteps) - written) },
+    {
+      measure: "Rows and notifications that a webhook adds",
+      result: `${each(writes(notified) - writes(sends))} and ${each(hook.accepted.length)}`,
     },
     { measure: "Rows read per plain task", result: each(sends.rowsRead) },
     { measure: "Bytes stored per plain task", result: each(sends.databaseBytes) },

@@ -2,7 +2,7 @@
 import { MiB } from "../../src/lib/bytes.ts";
 import { atMost, figure, median, type Row, ratios, spread } from "../figures.ts";
 import { drive } from "../load.ts";
-import { completedWith, type Exchange, send } from "../requests.ts";
+import { completedWith, type Exchange, send, sendSteps } from "../requests.ts";
 import { type Bench, interleave } from "../rounds.ts";
 import { addPartner, startServer, TIMED } from "../servers.ts";
 
@@ -28,7 +28,7 @@ async function tenfold(
 
 export function steps(bench: Bench): Promise<Row[]> {
   return tenfold("A task of 1,000 steps against one of 100", bench, (factor) =>
-    send({ skill: "steps", data: factor * 100 }, (task) => completedWith(task) === factor * 100),
+    sendSteps(factor * 100),
   );
 }
 

@@ -5,17 +5,12 @@ import { startReceiver } from "../../test/support/receiver.ts";
 import { until } from "../../test/support/until.ts";
 import { figure, median, quantile, type Row } from "../figures.ts";
 import { drive } from "../load.ts";
-import { completedWith, type Exchange, newNote, send } from "../requests.ts";
+import { sendNotifying } from "../requests.ts";
 import type { Bench } from "../rounds.ts";
 import { addPartner, startServer, TIMED } from "../servers.ts";
 
 const HANGING = 20;
 const PER_SECOND = 25;
-
-function notifying(url: string): Exchange {
-  const configuration = { taskPushNotificationConfig: { url } };
-  return send({ skill: "echo", data: newNote(), configuration }, (task) => !!completedWith(task));
-}
 
 export async function webhook(bench: Bench): Promise<Row[]> {
   // A full run outlasts the 15 s after which the hanging calls are given up and made again.
@@ -34,14 +29,14 @@ export async function webhook(bench: Bench): Promise<Row[]> {
   const runtime = bench.own(await startServer(TIMED));
   const partner = await addPartner(runtime);
 
-  await drive(partner, { connections: 1, requests: HANGING }, () => notifying(hanging.url));
+  await drive(partner, { connections: 1, requests: HANGING }, () => sendNotifying(hanging.url));
   await until(() => hanging.requests.length > 0, "a call to the host that hangs");
   // Sends keep to the clock, so that a stall cannot hide by slowing them down.
   const start = performance.now();
   await Promise.all(
     Array.from({ length: tasks }, async (_, index) => {
       await sleep(start + (index * 1000) / PER_SECOND - performance.now() + 1000);
-      await drive(partner, { connections: 1, requests: 1 }, () => notifying(healthy.url));
+      await drive(partner, { connections: 1, requests: 1 }, () => sendNotifying(healthy.url));
     }),
   );
   await until(

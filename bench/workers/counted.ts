@@ -5,7 +5,7 @@
 import { agent, skill } from "waybill";
 import * as z from "zod";
 import type { Counts, Passes } from "./counts.ts";
-import { echo } from "./skills.ts";
+import { echo, steps } from "./skills.ts";
 
 const counts: Counts = {
   calls: 0,
@@ -36,7 +36,7 @@ const app = agent({
   name: "Benchmark",
   description: "Does next to nothing.",
   version: "1.0.0",
-  skills: { echo, ask },
+  skills: { echo, steps, ask },
 });
 
 function meterStorage(storage: DurableObjectStorage): void {
