@@ -63,6 +63,8 @@ export async function receiptOf(
   return checkReceipt(reply, { ...sent, jwks, issuer: new URL(endpoint.url).origin });
 }
 
+const CONTENTS = ["text", "data", "raw", "url"];
+
 async function checkReceipt(
   released: Released,
   options: Omit<ReceiptOptions, "audience"> & Sent,
@@ -70,6 +72,12 @@ async function checkReceipt(
   const { holder, taskId } = locate(released);
   const token = notesOn(holder).receipt;
   if (typeof token !== "string") throw invalid("The result carries no receipt.");
+  // Base64url has bits to spare in its last character, and jose ignores them.
+  if (!/[AQgw]$/.test(token)) throw invalid("The receipt's signature has been changed.");
+  // A digest covers one content of each part.
+  if (holder.parts.some((part) => CONTENTS.filter((key) => key in part).length !== 1)) {
+    throw invalid("Each part must hold one of text, data, raw and url, as in A2A 1.0's JSON.");
+  }
   const receipt = await readClaims(token, options);
   if ([taskId, options.taskId].some((id) => id && id !== receipt.sub)) {
     throw invalid(`The receipt is for another task, ${receipt.sub}.`);

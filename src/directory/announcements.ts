@@ -46,10 +46,10 @@ const TRY_LEASE = 2 * DELIVERY_TIMEOUT;
 const DEAD_LETTERS_KEPT = 30 * DAY;
 
 /** Queues an announcement, if there is a webhook. */
-export function announce({ storage }: Directory, item: object): void {
+export function announce({ storage }: Directory, data: object, type = "inbox.added"): void {
   if (!readWebhook(storage)) return;
   const now = new Date();
-  const body = JSON.stringify({ type: "inbox.added", timestamp: now.toISOString(), data: item });
+  const body = JSON.stringify({ type, timestamp: now.toISOString(), data });
   insertAnnouncement(storage, `msg_${randomHex(16)}`, body, now.getTime());
 }
 

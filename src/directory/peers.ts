@@ -27,6 +27,7 @@ import {
   updatePeer,
 } from "../store/directory/peers.ts";
 import type { Job } from "./alarm.ts";
+import { announce } from "./announcements.ts";
 import type { Directory } from "./context.ts";
 
 /** What a card must be signed by. With neither, any key on the card's own origin will do. */
@@ -129,7 +130,11 @@ export async function refreshPeer(directory: Directory, id: string): Promise<Sto
     if (hasCode(error, "card-untrusted")) {
       const unpinned = await fetchCard(directory, before.url, {}).catch(() => undefined);
       change.offered = unpinned?.fingerprints ?? [];
-      if (!before.offered) log("peer.stopped", { peer: id });
+      if (!before.offered) {
+        log("peer.stopped", { peer: id });
+        announce(directory, { id, offered: change.offered }, "peer.stopped");
+        directory.arm();
+      }
     }
   }
   // An operator may have accepted another key meanwhile, and this verdict is about the old ones.

@@ -102,8 +102,8 @@ function subschemasOf(keyword: string, value: Json, field: string): [string, Jso
 /** `true` if the output meets the condition, or else what is wrong with it. */
 export function meetsAcceptance(condition: JsonObject, output: Json): true | string {
   const size = measure(output);
-  const pairwise = JSON.stringify(condition).includes('"uniqueItems":true') ? size.longest : 1;
-  const cost = measure(condition).nodes * size.nodes * pairwise;
+  const pairwise = JSON.stringify(condition).split('"uniqueItems":true').length - 1;
+  const cost = size.nodes * (measure(condition).nodes + pairwise * size.longest);
   if (cost > MAX_COST) return "The result is too large to be checked against this condition.";
   const firstOnly = cost > MAX_COST_OF_ALL_FAULTS;
   const faults = validateJson(condition, output, "output", { firstOnly });

@@ -2,7 +2,14 @@
  * The gate. Nothing else can make a `Verified`, and only a `Verified` can be released.
  * It judges a candidate and never repairs one.
  */
-import { copyJson, deepFreeze, type Json, type JsonObject, whyNotJson } from "../lib/json.ts";
+import {
+  copyJson,
+  deepFreeze,
+  encode,
+  type Json,
+  type JsonObject,
+  whyNotJson,
+} from "../lib/json.ts";
 import { covers } from "../lib/media-type.ts";
 import { describeFaults, validate } from "../lib/schema.ts";
 import { digestParts } from "../protocol/parts.ts";
@@ -53,10 +60,9 @@ export type Verdict = Verified | (Examined & { passed: false });
 export async function examine(subject: Case, draft: Candidate): Promise<Verdict> {
   const parsed = await parseOutput(subject.skill, draft.output);
   if (typeof parsed === "string") return refuse(draft, parsed);
-  const returned = JSON.stringify(draft.output);
-  const kept = JSON.stringify(parsed.output);
-  const output: Json | undefined = kept === undefined ? undefined : JSON.parse(kept);
-  return judge(subject, { ...draft, output, ...(kept !== returned && { unparsed: draft.output }) });
+  const output = copyJson(parsed.output);
+  const isChanged = output !== draft.output && encode(output) !== encode(draft.output);
+  return judge(subject, { ...draft, output, ...(isChanged && { unparsed: draft.output }) });
 }
 
 /** Judges a kept candidate by today's schema and checks, leaving its content as it is. */
@@ -74,13 +80,14 @@ export async function reexamine(subject: Case, candidate: Candidate): Promise<Ve
 async function parseOutput(
   { output: shape }: SkillDefinition,
   output: Json | undefined,
-): Promise<{ output: unknown } | string> {
+): Promise<{ output: Json | undefined } | string> {
   if (!shape) return { output: undefined };
   const result = await validate(shape.schema, copyJson(output), "output");
   if (result.faults) return describeFaults(result.faults);
   if (result.value === null) return "output: null cannot be a whole A2A data part";
   if (result.value === undefined) return { output: undefined };
-  return whyNotJson(result.value, "output") ?? { output: result.value };
+  // What passes this is JSON.
+  return whyNotJson(result.value, "output") ?? { output: result.value as Json };
 }
 
 async function refuse(candidate: Candidate, detail: string): Promise<Verdict> {

@@ -15,6 +15,21 @@ export function decode<T>(text: Encoded<T>): T {
   return JSON.parse(text);
 }
 
+/** Puts encoded members together as an object, without parsing them. */
+export function splice<T>(members: { [K in keyof T]: Encoded<T[K]> | undefined }): Encoded<T> {
+  let text = "";
+  for (const name in members) {
+    if (members[name] !== undefined) text += `${text ? "," : ""}"${name}":${members[name]}`;
+  }
+  // As above. Names come from the code, so they need no escaping.
+  return `{${text}}` as Encoded<T>;
+}
+
+export function spliceList<T>(items: readonly Encoded<T>[]): Encoded<T[]> {
+  // As above.
+  return `[${items.join(",")}]` as Encoded<T[]>;
+}
+
 export function isObject(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
@@ -80,12 +95,18 @@ function isPlainObject(value: unknown): value is Record<string, unknown> {
   return prototype === null || Object.getPrototypeOf(prototype) === null;
 }
 
-/** A deep copy that shares its strings, which `structuredClone` would not. */
-export function copyJson<T extends Json | undefined>(value: T): T {
+/** What a trip through JSON gives, for a value that `whyNotJson` passes. It shares the strings. */
+export function copyJson<T>(value: T): T {
+  // Adding zero turns -0 into 0, as JSON does.
+  if (typeof value === "number") return (value + 0) as T;
   if (typeof value !== "object" || value === null) return value;
   const copy = Array.isArray(value)
     ? value.map(copyJson)
-    : Object.fromEntries(Object.entries(value).map(([key, member]) => [key, copyJson(member)]));
+    : Object.fromEntries(
+        Object.entries(value)
+          .filter(([, member]) => member !== undefined)
+          .map(([key, member]) => [key, copyJson(member)]),
+      );
   // A copy has the type of its original.
   return copy as T;
 }

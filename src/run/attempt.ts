@@ -52,9 +52,19 @@ async function advance(replay: Replay): Promise<Outcome> {
   if (!verdict.passed) return refuse(replay, verdict);
   const objection = objectionTo(journal, verdict.digest);
   if (objection) return refuse(replay, verdict, objection);
-  if (verdict.approvers === 0) return { kind: "verified", result: verdict, approvals: 0 };
+  if (verdict.approvers === 0) return verified(replay, verdict, 0);
   await record(replay, verdict);
   return seekApproval(replay, verdict);
+}
+
+function verified({ journal }: Replay, result: Verified, approvals: number): Outcome {
+  const answers = journal.entries.filter((found) => isKind(found, "answer"));
+  return {
+    kind: "verified",
+    result,
+    approvals,
+    answerDigests: answers.map(({ entry }) => entry.digest),
+  };
 }
 
 function caseOf({ job, host, pass }: Replay): Case {
@@ -150,5 +160,5 @@ async function decide(replay: Replay, judged: Judged): Promise<Outcome> {
   const isDecided = isKind(approval, "decision") && approval.entry.digest === verdict.digest;
   const approvals = isDecided ? approval.entry.approvals : 0;
   if (approvals < verdict.approvers) return seekApproval(replay, verdict);
-  return { kind: "verified", result: verdict, approvals };
+  return verified(replay, verdict, approvals);
 }

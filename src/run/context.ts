@@ -56,7 +56,8 @@ export function taskContext(replay: Replay, request: SkillRequest): TaskContext 
     peers: peerCatalogue(replay),
     remaining: () => ({ milliseconds: pass.millisecondsLeft, ...replay.budget.remaining() }),
     progress: (text) => {
-      if (!pass.isOver && replay.unreached.size === 0) host.progress(clip(String(text)));
+      const isOld = replay.unreached.size > 0 || replay.journal.isReplaying;
+      if (!pass.isOver && !isOld) host.progress(clip(String(text)));
     },
     authorize: (name, wanted) => authorize(replay, { method: "authorize", name }, wanted),
     reject: (text) => {

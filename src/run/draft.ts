@@ -1,6 +1,6 @@
 /** Getting an attempt's draft: from the author's `run`, or from the operator who corrected it. */
 import { byteLength } from "../lib/bytes.ts";
-import { type Json, whyNotJson } from "../lib/json.ts";
+import { copyJson, encode, type Json, whyNotJson } from "../lib/json.ts";
 import type { Feedback } from "../skill/context.ts";
 import { MAX_CONTENT_BYTES } from "../skill/files.ts";
 import { readRequest } from "../skill/request.ts";
@@ -43,13 +43,13 @@ async function runSkill(replay: Replay, feedback: Feedback | undefined): Promise
   const result = shape ? returned : undefined;
   const why = result === undefined ? undefined : whyNotJson(result, "result");
   if (why) return pass.misuse(`run returned what is not JSON: ${why}. Return plain JSON.`);
-  // From here on the author holds no reference to it.
-  const text = result === undefined ? "" : JSON.stringify(result);
-  const output: Json | undefined = text === "" ? undefined : JSON.parse(text);
+  // It has just been found to be JSON. From here on the author holds no reference to it.
+  const output = copyJson(result as Json | undefined);
 
   await pass.close();
   const attachments = [...replay.attachments];
-  const bytes = byteLength(typeof output === "string" ? output : text) + weightOf(attachments);
+  const bytes =
+    byteLength(typeof output === "string" ? output : encode(output ?? "")) + weightOf(attachments);
   if (bytes > MAX_CONTENT_BYTES) return pass.misuse(TOO_LARGE);
   return { output, attachments, answers: replay.answers };
 }

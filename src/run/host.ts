@@ -51,7 +51,7 @@ export interface Host {
 /** How a pass ended, and so what its host does next. */
 export type Outcome =
   /** Release this. */
-  | { kind: "verified"; result: Verified; approvals: number }
+  | { kind: "verified"; result: Verified; approvals: number; answerDigests: string[] }
   /** Start another pass once one of the waits is settled, or at `wakeAt`. */
   | { kind: "waiting"; waits: Wait[]; wakeAt?: number | undefined }
   /** Start a pass for the next attempt. */

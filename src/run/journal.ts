@@ -35,6 +35,8 @@ export class Journal {
   readonly #pass: Pass;
   readonly #latest: Map<string, Journaled>;
   readonly #replays: { at: number; seq: number; go(): void }[] = [];
+  /** The place in `entries` after the last result that had its turn. */
+  #cursor = 0;
 
   constructor(host: Host, pass: Pass, entries: Journaled[]) {
     this.entries = entries;
@@ -79,13 +81,22 @@ export class Journal {
     });
   }
 
+  /** Whether recorded results still wait for their turn. */
+  get isReplaying(): boolean {
+    return this.#replays.length > 0;
+  }
+
   async #takeTurns(): Promise<void> {
     await Promise.resolve();
-    for (;;) {
+    // Unless this is simply the next step, an earlier result may still be on its way to the queue.
+    const expected = this.entries[this.#cursor];
+    let isNext = isKind(expected, "step") && this.#replays.every(({ seq }) => seq === expected.seq);
+    for (; this.isReplaying; isNext = false) {
+      if (!isNext) await new Promise((resolve) => setTimeout(resolve, 0));
       const next = this.#replays.sort((a, b) => b.at - a.at || b.seq - a.seq).pop();
+      if (!isNext) this.#cursor = this.entries.findIndex(({ seq }) => seq === next?.seq);
+      this.#cursor++;
       next?.go();
-      if (this.#replays.length === 0) return;
-      await new Promise((resolve) => setTimeout(resolve, 0));
     }
   }
 

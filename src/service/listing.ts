@@ -1,5 +1,5 @@
 /** ListTasks: the one operation that asks all of a partner's shards, and merges their pages. */
-import { decode, type Encoded, encode } from "../lib/json.ts";
+import { decode, type Encoded, encode, splice, spliceList } from "../lib/json.ts";
 import { invalidField } from "../protocol/errors.ts";
 import type { ListTasksRequest, ListTasksResponse } from "../protocol/types.ts";
 import type { Page, Position, TaskQuery } from "../shard/api.ts";
@@ -41,11 +41,11 @@ export async function listTasks(
 
   const { items, more } = merge(pages, pageSize);
   const last = more ? items.at(-1) : undefined;
-  return encode({
-    tasks: items.map(({ item }) => item),
-    nextPageToken: last ? tokenOf(last.position) : "",
-    pageSize,
-    totalSize: pages.reduce((sum, { total }) => sum + total, 0),
+  return splice<ListTasksResponse>({
+    tasks: spliceList(items.map(({ item }) => item)),
+    nextPageToken: encode(last ? tokenOf(last.position) : ""),
+    pageSize: encode(pageSize),
+    totalSize: encode(pages.reduce((sum, { total }) => sum + total, 0)),
   });
 }
 

@@ -22,8 +22,11 @@ export function taskNotFound(): ApiError {
 }
 
 /** A task, by its id or its row, unless it is gone or has been erased. */
-export function partnersTask({ storage }: Shard, which: string | number): TaskRow {
-  const task = typeof which === "string" ? taskWithId(storage, which) : taskAt(storage, which);
+export function partnersTask({ storage, recent }: Shard, which: string | number): TaskRow {
+  const task =
+    typeof which === "string"
+      ? taskWithId(storage, which)
+      : (recent.get(which) ?? taskAt(storage, which));
   if (!task || task.activity === "erased") throw taskNotFound();
   return task;
 }

@@ -61,6 +61,10 @@ export interface Page<Item> {
   more: boolean;
 }
 
+export interface TaskPage extends Page<Encoded<Task>> {
+  total: number;
+}
+
 export interface TaskQuery extends TaskFilter {
   historyLength?: number;
   includeArtifacts: boolean;
@@ -148,7 +152,7 @@ export interface PartnerCalls {
   sendMessage(submission: Submission): Call<Packed<SendMessageResponse>>;
   streamMessage(submission: Submission): Call<FrameLines>;
   getTask(caller: Caller, request: GetTaskRequest): Call<Packed<Task>>;
-  listTasks(caller: Caller, query: TaskQuery): Call<Packed<Page<Task> & { total: number }>>;
+  listTasks(caller: Caller, query: TaskQuery): Call<Packed<TaskPage>>;
   cancelTask(caller: Caller, id: string): Call<Packed<Task>>;
   subscribe(caller: Caller, id: string, lastEventId: number | undefined): Call<FrameLines>;
   createPushConfig(

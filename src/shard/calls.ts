@@ -1,4 +1,6 @@
 /** Each RPC call of a shard, and what it does. */
+
+import { encode } from "../lib/json.ts";
 import { ApiError } from "../protocol/errors.ts";
 import { Claim } from "../protocol/in-flight.ts";
 import { isTerminal } from "../protocol/types.ts";
@@ -41,7 +43,7 @@ const PARTNER_CALLS: Handlers<PartnerCalls> = {
 
 const OPERATOR_CALLS: Handlers<OperatorCalls> = {
   summaries: (shard, filter) => pageOf(shard, filter, summaryOf),
-  inspect: (shard, id) => pack(inspect(shard, operatorsTask(shard, id))),
+  inspect: (shard, id) => pack(encode(inspect(shard, operatorsTask(shard, id)))),
   decide: deciding(decisions.decide),
   authorize: deciding(decisions.authorize),
   retry: deciding(decisions.retry),

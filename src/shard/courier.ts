@@ -1,9 +1,11 @@
 import { unseal } from "../keys/seal.ts";
 import { KiB, MiB } from "../lib/bytes.ts";
 import { SECOND } from "../lib/duration.ts";
+import { decode, type Encoded, encode, splice } from "../lib/json.ts";
 import { logFault } from "../lib/log.ts";
 import { callObject, objectNames } from "../lib/platform.ts";
 import { toLegacyTask } from "../protocol/legacy/index.ts";
+import type { Task } from "../protocol/types.ts";
 import type { Delivery, DeliveryResult } from "../push/send.ts";
 import {
   type DeliveryRow,
@@ -99,7 +101,7 @@ export class Courier {
     const task = partnersTask(shard, row.task);
     const webhook = findWebhook(storage, row.task, row.webhook);
     if (!webhook) throw new Error("A delivery has outlived its push config.");
-    const body = new TextEncoder().encode(JSON.stringify(bodyOf(storage, task, webhook, row)));
+    const body = new TextEncoder().encode(bodyOf(storage, task, webhook, row));
     if (body.length > LARGE && this.#bytes > 0 && this.#bytes + body.length > MAX_BYTES) {
       return undefined;
     }
@@ -125,10 +127,13 @@ export class Courier {
   }
 }
 
-function bodyOf(storage: Storage, task: TaskRow, webhook: WebhookRow, row: DeliveryRow): unknown {
-  if (webhook.protocol === "0.3") return toLegacyTask(taskView(storage, task, { asOf: row.event }));
-  if (row.kind === "snapshot") return { task: taskView(storage, task, { asOf: row.event }) };
-  return eventAfter(storage, task, row.event - 1)?.event;
+function bodyOf(storage: Storage, task: TaskRow, webhook: WebhookRow, row: DeliveryRow): string {
+  const whole = (): Encoded<Task> => taskView(storage, task, { asOf: row.event });
+  if (webhook.protocol === "0.3") return encode(toLegacyTask(decode(whole())));
+  if (row.kind === "snapshot") return splice({ task: whole() });
+  const found = eventAfter(storage, task, row.event - 1);
+  if (!found) throw new Error("A delivery's event is missing from the record.");
+  return found.event;
 }
 
 async function liveSecrets(shard: Shard): Promise<string[]> {

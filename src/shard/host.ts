@@ -17,12 +17,12 @@ import { publish, update } from "./transitions.ts";
 const MAX_EARLIER_TASKS = 50;
 const MAX_EARLIER_LENGTH = MiB;
 
-export function hostFor(shard: Shard, task: TaskRow, ticket: Ticket): Host {
+export function hostFor(shard: Shard, task: TaskRow, ticket: Ticket, isNew: boolean): Host {
   const { storage, scheduler } = shard;
   let wasInterrupted = task.interruptions > 0;
   return {
     now: () => Date.now(),
-    journal: async () => journalOf(storage, task.n),
+    journal: async () => (isNew ? [] : journalOf(storage, task.n)),
 
     async read(seq) {
       const row = rowAt(storage, task.n, seq, ["value", "message"]);

@@ -40,7 +40,7 @@ export function inspect({ storage }: Shard, task: TaskRow): TaskDetail {
   const view: Task =
     task.activity === "erased"
       ? { id: task.id, contextId: "", status: statusOf(task.state, task.updatedAt) }
-      : taskView(storage, task);
+      : decode(taskView(storage, task));
   const budget = { bytes: MAX_RECORD_BYTES };
   return {
     task: view,

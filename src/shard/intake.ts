@@ -3,7 +3,7 @@ import { deepFreeze } from "../lib/json.ts";
 import { whyNotAllowed } from "../net/address.ts";
 import { ApiError, invalidField } from "../protocol/errors.ts";
 import { digestParts } from "../protocol/parts.ts";
-import type { Part } from "../protocol/types.ts";
+import type { Message, Part } from "../protocol/types.ts";
 import { admitOutputModes, chooseSkill } from "../skill/choice.ts";
 import type { SkillDefinition } from "../skill/types.ts";
 import type { Sender } from "../store/entries.ts";
@@ -76,7 +76,8 @@ export async function receive(
     logState(shard, task);
     // Nobody knows of an awaited task yet, so its first pass may share this commit's flush.
     if (task.activity === "running") {
-      shard.scheduler.start(task, isAwaited ? undefined : shard.storage.sync());
+      const ready = isAwaited ? undefined : shard.storage.sync();
+      shard.scheduler.start(task, { ready, firstMessage: asStored(message, task) });
     }
   }
   return task;
@@ -144,6 +145,10 @@ function clashOf(arrival: Arrival, seen: SeenMessage, task: TaskRow): string | u
   return undefined;
 }
 
+function asStored(message: Message, { id: taskId, contextId }: TaskRow): Message {
+  return Object.freeze({ ...message, taskId, contextId });
+}
+
 function create(shard: Shard, arrival: Arrival, skill: SkillDefinition): TaskRow {
   const { storage, scheduler } = shard;
   const { request, conditions, sender, origin, messageKey } = arrival;
@@ -179,10 +184,11 @@ function create(shard: Shard, arrival: Arrival, skill: SkillDefinition): TaskRow
     terms: { origin, inputDigest, accept, outputModes, traceparent, hops, bytes },
   };
   insertTask(storage, task);
+  shard.recent.put(task);
   const received = {
     entry: { kind: "received", skill: skill.id, skillVersion: skill.version, deadline, ...sender },
     status: statusOf(task.state, now),
-    message: { ...request.message, taskId: task.id, contextId: task.contextId },
+    message: asStored(request.message, task),
   } as const;
   append(storage, n, now, received, 1);
   if (task.activity === "queued") {

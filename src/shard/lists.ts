@@ -1,27 +1,28 @@
 /** One shard's page of a list of tasks. The Worker merges the pages of several. */
 import { MiB } from "../lib/bytes.ts";
-import type { Task } from "../protocol/types.ts";
+import { type Encoded, encode } from "../lib/json.ts";
 import { type Criteria, countMatching, newestTasks, type Place } from "../store/shard/listing.ts";
 import type { TaskRow } from "../store/shard/tasks.ts";
 import { partnersTask } from "./access.ts";
-import type { Page, Position, TaskFilter, TaskQuery } from "./api.ts";
+import type { Page, Position, TaskFilter, TaskPage, TaskQuery } from "./api.ts";
 import type { Shard } from "./shard.ts";
 import { taskView } from "./views.ts";
 
 /** Over all shards. A page that is full ends early, and always has at least one task. */
 const MAX_PAGE_LENGTH = 4 * MiB;
 
-export function listTasks(shard: Shard, query: TaskQuery): Page<Task> & { total: number } {
+export function listTasks(shard: Shard, query: TaskQuery): Encoded<TaskPage> {
   const { storage, profile } = shard;
-  const { historyLength, includeArtifacts: withArtifacts } = query;
+  const { historyLength } = query;
+  const artifacts = query.includeArtifacts ? "always" : "never";
   let room = MAX_PAGE_LENGTH / profile.shards;
   const page = pageOf(shard, query, (task) => {
     if (room <= 0) return undefined;
-    const view = taskView(storage, task, { historyLength, withArtifacts });
-    room -= JSON.stringify(view).length;
-    return withArtifacts ? { ...view, artifacts: view.artifacts ?? [] } : view;
+    const view = taskView(storage, task, { historyLength, artifacts });
+    room -= view.length;
+    return view;
   });
-  return { ...page, total: countMatching(storage, query) };
+  return encode({ ...page, total: countMatching(storage, query) });
 }
 
 /** The page ends at the first task for which `show` gives nothing. */

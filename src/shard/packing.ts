@@ -8,9 +8,9 @@ import type { FrameLines, Packed } from "./api.ts";
 
 const utf8 = new TextEncoder();
 
-export function pack<T>(value: T): Packed<T> {
-  const text = encode(value);
-  return text.length < 4 * MiB ? text : new Blob([text]).stream();
+/** A character may take two bytes in a message. */
+export function pack<T>(text: Encoded<T>): Packed<T> {
+  return text.length < 15 * MiB ? text : new Blob([text]).stream();
 }
 
 export async function unpack<T>(packed: Packed<T>): Promise<Encoded<T>> {

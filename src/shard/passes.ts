@@ -5,7 +5,7 @@ import type { Message } from "../protocol/types.ts";
 import { startPass } from "../run/attempt.ts";
 import type { Job, Outcome } from "../run/host.ts";
 import type { SkillDefinition } from "../skill/types.ts";
-import { journalOf, open, rowAt } from "../store/shard/record.ts";
+import { open, rowAt } from "../store/shard/record.ts";
 import type { TaskRow } from "../store/shard/tasks.ts";
 import { partnersTask } from "./access.ts";
 import { complete, fail, reject } from "./endings.ts";
@@ -15,11 +15,21 @@ import type { Shard } from "./shard.ts";
 import { note } from "./transitions.ts";
 import { suspend, waitsOf, wake } from "./waits.ts";
 
+export interface Start {
+  /**
+   * When the task is on disk as running. A pass that killed the runtime before then would not be
+   * counted, and would be run again for ever.
+   */
+  ready: Promise<void> | undefined;
+  /** Given with a task that has just been made, so that neither this nor its journal is read. */
+  firstMessage?: Message;
+}
+
 export async function conduct(
   shard: Shard,
   task: TaskRow,
   ticket: Ticket,
-  ready: Promise<void> | undefined,
+  { ready, firstMessage }: Start,
 ): Promise<void> {
   const { scheduler } = shard;
   await ready;
@@ -27,7 +37,8 @@ export async function conduct(
   const skill = shard.agent.skills.get(task.skill);
   let commit: (current: TaskRow) => unknown;
   if (skill?.version === task.skillVersion) {
-    ticket.pass = startPass(jobFor(shard, task, skill), hostFor(shard, task, ticket));
+    const job = jobFor(shard, task, skill, firstMessage ?? readFirstMessage(shard, task));
+    ticket.pass = startPass(job, hostFor(shard, task, ticket, firstMessage !== undefined));
     commit = await prepare(shard, task, skill, await ticket.pass.outcome, ticket);
   } else {
     commit = (current) => holdOutdated(shard, current, skill);
@@ -40,13 +51,13 @@ export async function conduct(
   });
 }
 
-export function firstMessage({ storage }: Shard, task: TaskRow): Message {
+function readFirstMessage({ storage }: Shard, task: TaskRow): Message {
   const message = open(storage, rowAt(storage, task.n, 1, ["message"]), "message");
   if (!message) throw new Error("The task's first message is missing from the record.");
-  return message;
+  return deepFreeze(message);
 }
 
-function jobFor(shard: Shard, task: TaskRow, skill: SkillDefinition): Job {
+function jobFor(shard: Shard, task: TaskRow, skill: SkillDefinition, message: Message): Job {
   const { accept, outputModes, traceparent, hops } = task.terms;
   return {
     skill,
@@ -54,7 +65,7 @@ function jobFor(shard: Shard, task: TaskRow, skill: SkillDefinition): Job {
     contextId: task.contextId,
     partner: shard.partner,
     env: shard.env,
-    message: deepFreeze(firstMessage(shard, task)),
+    message,
     attempt: task.attempt,
     firstAttempt: task.firstAttempt,
     deadline: task.deadline,
@@ -75,11 +86,8 @@ async function prepare(
 ): Promise<(current: TaskRow) => unknown> {
   switch (outcome.kind) {
     case "verified": {
-      const { result, approvals } = outcome;
+      const { result, approvals, answerDigests } = outcome;
       const { origin, inputDigest, accept } = task.terms;
-      const answerDigests = journalOf(shard.storage, task.n).flatMap(({ entry }) =>
-        entry.kind === "answer" ? [entry.digest] : [],
-      );
       const handoff = { skill, origin, inputDigest, accept, approvals, answerDigests };
       const artifact = await release(
         result,

@@ -72,5 +72,6 @@ function empty(shard: Shard, task: TaskRow): string[] {
   }
   withdrawCrash(shard, task);
   deleteRecord(storage, task.n);
+  shard.recent.clear();
   return messageKeys;
 }

@@ -3,7 +3,7 @@ import type { RunningPass } from "../run/attempt.ts";
 import { queuedTasks, runningTasks, type TaskRow } from "../store/shard/tasks.ts";
 import { fail } from "./endings.ts";
 import { hasMemoryFor, mayStartOrdinary, mayStartSuspect, takeSeat } from "./isolate.ts";
-import { conduct } from "./passes.ts";
+import { conduct, type Start } from "./passes.ts";
 import type { Shard } from "./shard.ts";
 import { note, publish, update } from "./transitions.ts";
 
@@ -49,11 +49,8 @@ export class Scheduler {
     return this.#tickets.get(ticket.task) === ticket;
   }
 
-  /**
-   * Runs a task that is stored as running. `ready` should say when that is on disk: a pass that
-   * killed the runtime before then would not be counted, and would be run again for ever.
-   */
-  start(task: TaskRow, ready: Promise<void> | undefined): void {
+  /** Runs a task that is stored as running. */
+  start(task: TaskRow, start: Start): void {
     const ticket = {
       task: task.n,
       bytes: task.terms.bytes ?? 0,
@@ -65,7 +62,7 @@ export class Scheduler {
     if (ticket.isSuspect) this.#suspects++;
     this.#takeSeat();
     this.#shard.alarm.keepAlive();
-    conduct(this.#shard, task, ticket, ready).catch((error: unknown) => {
+    conduct(this.#shard, task, ticket, start).catch((error: unknown) => {
       // The task is still stored as running, so the heartbeat takes it for interrupted.
       logFault("running a task", error);
       if (this.holds(ticket)) this.stop(task.n);
@@ -156,7 +153,7 @@ export class Scheduler {
             )
           : update(shard, task, changes),
       );
-      this.start(running, shard.storage.sync());
+      this.start(running, { ready: shard.storage.sync() });
       left--;
     }
 

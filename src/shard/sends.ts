@@ -1,5 +1,6 @@
 /** A send that is answered once: at once, or when its task comes to rest. */
 import { SECOND } from "../lib/duration.ts";
+import type { Encoded } from "../lib/json.ts";
 import { isInterrupted, isTerminal, type SendMessageResponse } from "../protocol/types.ts";
 import { timerDelay } from "../run/pass.ts";
 import type { TaskRow } from "../store/shard/tasks.ts";
@@ -16,7 +17,10 @@ export function repliesWithMessage({ agent }: Shard, task: TaskRow): boolean {
   return agent.skills.get(task.skill)?.reply === "message";
 }
 
-export async function send(shard: Shard, submission: Submission): Promise<SendMessageResponse> {
+export async function send(
+  shard: Shard,
+  submission: Submission,
+): Promise<Encoded<SendMessageResponse>> {
   const { returnImmediately = false, historyLength } = submission.request.configuration ?? {};
   let task = await receive(shard, submission, !returnImmediately);
   const asMessage = repliesWithMessage(shard, task);

@@ -12,6 +12,7 @@ import { Alarm } from "./alarm.ts";
 import { Courier } from "./courier.ts";
 import { Notifier } from "./notifier.ts";
 import { Quota } from "./quota.ts";
+import { Recent } from "./recent.ts";
 import { Scheduler } from "./scheduler.ts";
 import { Watchers } from "./watchers.ts";
 
@@ -46,6 +47,7 @@ export class Shard {
   readonly courier = new Courier(this);
   readonly notifier = new Notifier(this);
   readonly quota = new Quota(this);
+  readonly recent = new Recent();
   readonly watchers = new Watchers();
   #identity: { profile: PartnerProfile; index: number } | undefined;
   #gathering: Promise<void> | undefined;
@@ -104,6 +106,7 @@ export class Shard {
       // The rollback does not reach memory.
       this.alarm.armedFor = armedFor;
       this.quota.openTasks = openTasks;
+      this.recent.clear();
       throw error;
     }
   }

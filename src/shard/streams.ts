@@ -3,11 +3,12 @@
  * more: so it has no gap or repeat, resumes after a restart, and buffers nothing for a slow reader.
  */
 import { SECOND } from "../lib/duration.ts";
-import { encode } from "../lib/json.ts";
+import { splice } from "../lib/json.ts";
 import { logFault } from "../lib/log.ts";
 import { ApiError, invalidField, type Refusal } from "../protocol/errors.ts";
 import type { Frame } from "../protocol/operations.ts";
 import { isTerminal, type TaskState } from "../protocol/types.ts";
+import { parseId } from "../store/ids.ts";
 import type { Caller } from "../store/profile.ts";
 import { rowAt } from "../store/shard/record.ts";
 import type { TaskRow } from "../store/shard/tasks.ts";
@@ -35,6 +36,9 @@ interface Following {
 
 export async function streamMessage(shard: Shard, submission: Submission): Promise<FrameLines> {
   const { caller, options, request } = submission;
+  const { taskId } = request.message;
+  // Asked before an answer is taken, so that a refusal stores nothing.
+  if (taskId !== undefined) shard.quota.takeStream(parseId(taskId)?.row ?? 0)();
   const task = await receive(shard, submission, false);
   const { historyLength } = request.configuration ?? {};
   if (repliesWithMessage(shard, task)) {
@@ -81,19 +85,18 @@ async function* follow(shard: Shard, task: TaskRow, following: Following): Sourc
   const { storage } = shard;
   const { caller, from, historyLength, closesAt } = following;
   // A question that has been answered since does not end a stream that is catching up.
-  const isLast = (id: number, state: TaskState): boolean =>
-    id >= latestEvent(task) && closesAt(state);
+  const isLast = (id: number, state: TaskState | undefined): boolean =>
+    id >= latestEvent(task) && state !== undefined && closesAt(state);
 
-  const snapshot = taskView(storage, task, { historyLength, asOf: from });
-  yield { id: from, last: isLast(from, snapshot.status.state), event: encode({ task: snapshot }) };
+  const isBehind = from < latestEvent(partnersTask(shard, task.n));
+  const snapshot = taskView(storage, task, { historyLength, asOf: isBehind ? from : undefined });
+  yield { id: from, last: isLast(from, task.state), event: splice({ task: snapshot }) };
   for (let cursor = from; ; ) {
     checkCaller(shard, caller);
     const next = eventAfter(storage, partnersTask(shard, task.n), cursor);
     if (next) {
-      const { id, event } = next;
-      const last = "statusUpdate" in event && isLast(id, event.statusUpdate.status.state);
-      cursor = id;
-      yield { id, last, event: encode(event) };
+      cursor = next.id;
+      yield { id: next.id, last: isLast(next.id, next.state), event: next.event };
     } else if (!(await shard.watchers.next(task.n, IDLE))) {
       yield "idle";
     }
@@ -112,7 +115,7 @@ async function* awaitReply(
     checkCaller(shard, caller);
   }
   const reply = replyView(taskView(shard.storage, task, { historyLength }), true);
-  yield { id: latestEvent(task), last: true, event: encode(reply) };
+  yield { id: latestEvent(task), last: true, event: reply };
 }
 
 function serve(shard: Shard, task: TaskRow, source: Source): FrameLines {

@@ -56,6 +56,8 @@ export interface Event extends Omit<NewEntry, "status"> {
   says?: { parts: Part[]; metadata?: JsonObject } | undefined;
   /** Whether that is a turn of the conversation, and so belongs in the task's history. */
   isTurn?: boolean;
+  /** The record's next number, if the caller has it. */
+  seq?: number;
 }
 
 /** A change that the partner does not see. */
@@ -74,12 +76,11 @@ export function note(
 
 /** A change that the partner sees. */
 export function publish(shard: Shard, task: TaskRow, event: Event, changes?: Changes): TaskRow {
-  const { state, says, isTurn, ...entry } = event;
+  const { state, says, isTurn, seq = nextSeq(shard.storage, task.n), ...entry } = event;
   if (!LEGAL[task.state].includes(state)) {
     throw new Error(`A task cannot go from ${task.state} to ${state}.`);
   }
   const now = Math.max(Date.now(), task.updatedAt);
-  const seq = nextSeq(shard.storage, task.n);
   const message: Message | undefined = says && {
     messageId: `${task.id}-${seq}`,
     contextId: task.contextId,
@@ -114,6 +115,7 @@ export function logState(shard: Shard, task: TaskRow): void {
 
 function save(shard: Shard, before: TaskRow, after: TaskRow): TaskRow {
   saveTask(shard.storage, after);
+  shard.recent.put(after);
   announceWaits(shard, before, after);
   shard.alarm.need(after.due);
   shard.watchers.wake(after.n);

@@ -71,6 +71,17 @@ describe("verifyReceipt", async () => {
     await expect(verifyReceipt(forged, expected)).rejects.toMatchObject(invalid);
   });
 
+  test("fails with a second content in a part, or any other last character", async () => {
+    const withArtifact = (changes) =>
+      verifyReceipt({ ...task, artifacts: [{ ...artifact, ...changes }] }, expected);
+    const parts = artifact.parts.map((part) => ({ url: "https://example.com/", ...part }));
+    await expect(withArtifact({ parts })).rejects.toThrow(/one of text, data, raw and url/);
+    const { receipt } = artifact.metadata["urn:waybill:v1"];
+    const next = receipt.slice(0, -1) + String.fromCharCode(receipt.at(-1).charCodeAt(0) + 1);
+    const metadata = { "urn:waybill:v1": { receipt: next } };
+    await expect(withArtifact({ metadata })).rejects.toMatchObject(invalid);
+  });
+
   test.each<Partial<ReceiptOptions>>([
     { issuer: "https://other.example" },
     { audience: "rival" },

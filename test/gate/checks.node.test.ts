@@ -103,7 +103,8 @@ describe("a caller's condition", () => {
 
   test("that would cost too much on a result fails it unrun", () => {
     const numbers = (length) => Array.from({ length }, (_, index) => index);
-    expect(meetsAcceptance({ uniqueItems: true }, numbers(100))).toBe(true);
+    const rows = numbers(500).map((a) => ({ a, b: "text" }));
+    expect(meetsAcceptance({ uniqueItems: true, items: { required: ["a"] } }, rows)).toBe(true);
     expect(meetsAcceptance({ uniqueItems: true }, numbers(100_000))).toMatch(/too large/);
   });
 });

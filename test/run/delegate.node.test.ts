@@ -5,6 +5,7 @@ import * as z from "zod";
 import type { Json, JsonObject } from "../../src/lib/json.ts";
 import type { PeerView } from "../../src/service/admin/peers.ts";
 import { CARD, startOfficialAgent } from "../client/official-agent.ts";
+import { remoteTask, startScriptedAgent } from "../client/scripted-agent.ts";
 import { resultOf } from "../support/client.ts";
 import { startReceiver } from "../support/receiver.ts";
 import { startRuntime } from "../support/runtime.ts";
@@ -159,6 +160,22 @@ describe.concurrent("a delegation", () => {
       expect(await link.run({ answers: ["that"] })).toMatchObject({ output: { result: "that" } });
     },
   );
+
+  test("keeps the part of a result that came before a question", async () => {
+    const asking = remoteTask("INPUT_REQUIRED", { text: "Hello, " });
+    const artifact = { artifactId: "result", parts: [{ text: "you" }] };
+    const replies = [
+      [{ task: asking }],
+      { result: asking },
+      [
+        { artifactUpdate: { taskId: "task", artifact, append: true } },
+        { statusUpdate: { taskId: "task", status: { state: "TASK_STATE_COMPLETED" } } },
+      ],
+    ];
+    await using peer = await startScriptedAgent(() => replies.shift() ?? []);
+    const link = await chain(shop, agency, { url: peer.url, allowUnsigned: true });
+    expect(await link.run({ answers: ["Me."] })).toMatchObject({ output: "Hello, you" });
+  });
 
   test("that is canceled before the peer has named its task still cancels that task", async () => {
     const canceled = Promise.withResolvers<void>();

@@ -131,6 +131,17 @@ describe("a question", () => {
   });
 });
 
+test("what beat a sleep still beats it in a pass after the sleep's time", async () => {
+  const limit = { sleep: "limit", for: "1 seconds" };
+  const after = { sleep: "after", for: "1100 milliseconds" };
+  const stepped = shop.send(script([{ race: [{ step: "quick", gives: "won" }, limit] }, after]));
+  const { id } = await shop.send(script([{ race: [{ ask: "colour" }, limit] }, after]));
+  await shop.start({ taskId: id, text: "won" });
+  expect(resultsOf(await stepped)[0]).toBe("won");
+  await until(async () => (await desk(admin, shop, { id }).entries("sleep")).length === 2);
+  expect(resultsOf(await shop.waitFor(id, "COMPLETED"))[0]).toBe("won");
+});
+
 test("an authorisation is granted by an operator, and a refusal rejects the task", async () => {
   const [granted, refused] = await Promise.all(
     [1, 2].map(() => shop.send(script([{ authorize: "bank" }]))),
@@ -266,8 +277,14 @@ test("a caller may shorten the deadline but not lengthen it, and a bad one is re
   expect(Date.parse(metadata[OURS].deadline)).toBeLessThanOrEqual(Date.now() + 7 * 86_400_000);
   await expect(until("2001-01-01T00:00:00Z")).rejects.toThrow(/deadline: has already passed/);
   for (const vague of ["2999-01-01T00:00:00", "2999-02-30T00:00:00Z", "tomorrow", 5]) {
-    await expect(until(vague)).rejects.toThrow(/deadline: expected an RFC 3339 time/);
+    await expect(until(vague)).rejects.toThrow(/deadline: expected a (time with its zone|string)/);
   }
+});
+
+test("conditions are read in the spellings that the rest of a request may have", async () => {
+  const metadata = { [OURS]: { Accept: { type: "number" }, Deadline: "2999-01-01T00:00:00+0100" } };
+  const task = await shop.send({ skill: "echo", text: "x", metadata });
+  expect(toldOf(task).checks).toEqual(["acceptance condition"]);
 });
 
 test("remaining() reads on a replay as it did the first time", async () => {

@@ -35,11 +35,12 @@ export type Row<F extends Field> = { task: number; seq: number; at: number } & {
 
 const WITHIN = `place BETWEEN ${PLACE} AND ${PLACE}`;
 const ROW = `place >> 24 AS task, place & ${MAX_SEQ} AS seq, at`;
+const LAST_SEQ = `SELECT place & ${MAX_SEQ} AS seq FROM record WHERE ${WITHIN}
+  ORDER BY place DESC LIMIT 1`;
+const APPEND = `INSERT INTO record VALUES (${PLACE}, ?, ?, ?, ?, ?, ?, ?)`;
 
 export function nextSeq(storage: Storage, task: number): number {
-  const query = `SELECT place & ${MAX_SEQ} AS seq FROM record WHERE ${WITHIN}
-    ORDER BY place DESC LIMIT 1`;
-  return (first<{ seq: number }>(storage, query, task, 0, task, MAX_SEQ)?.seq ?? 0) + 1;
+  return (first<{ seq: number }>(storage, LAST_SEQ, task, 0, task, MAX_SEQ)?.seq ?? 0) + 1;
 }
 
 export function append(
@@ -54,7 +55,7 @@ export function append(
     text === undefined ? null : keep(storage, { task, seq, field }, text);
   run(
     storage,
-    `INSERT INTO record VALUES (${PLACE}, ?, ?, ?, ?, ?, ?, ?)`,
+    APPEND,
     task,
     seq,
     at,
@@ -105,6 +106,21 @@ export function rowAt<F extends Field>(
   const query = `SELECT ${ROW}, ${fields.join(", ")} FROM record WHERE place = ${PLACE}`;
   return first<Row<F>>(storage, query, task, seq);
 }
+
+/** A task's messages up to an entry, oldest first, and the one entry whose status is wanted. */
+export function publicRows(
+  storage: Storage,
+  task: number,
+  statusSeq: number,
+  span: { from: number; to: number },
+): Row<PublicField>[] {
+  return all<Row<PublicField>>(storage, PUBLIC_ROWS, task, statusSeq, span.from, span.to);
+}
+
+const PUBLIC_ROWS = `SELECT ${ROW}, message, artifact,
+    iif(place = ((?1 << 24) | ?2), status, NULL) AS status
+  FROM record WHERE place BETWEEN ((?1 << 24) | ?3) AND ((?1 << 24) | ?4)
+    AND (message IS NOT NULL OR place = ((?1 << 24) | ?2))`;
 
 export function openText<F extends Field>(
   storage: Storage,

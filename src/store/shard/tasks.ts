@@ -159,8 +159,11 @@ export function countOpenTasks(storage: Storage): number {
 
 /** The highest row that a task has ever had. Rows are never given out twice. */
 export function highestRow(storage: Storage): number {
-  const stored = first<{ n: number | null }>(storage, "SELECT max(n) AS n FROM tasks")?.n ?? 0;
-  return Math.max(stored, readMeta(storage, "removals")?.highestRow ?? 0);
+  const query = `SELECT max(
+    coalesce((SELECT max(n) FROM tasks), 0),
+    coalesce((SELECT value ->> 'highestRow' FROM meta WHERE key = 'removals'), 0)
+  ) AS n`;
+  return first<{ n: number }>(storage, query)?.n ?? 0;
 }
 
 export function countTasks(storage: Storage): number {

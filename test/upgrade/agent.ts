@@ -1,0 +1,44 @@
+/** The agent whose stored state is kept. Nothing of it expires, so the state opens in any year. */
+import { agent, skill } from "waybill";
+import * as z from "zod";
+
+const FOR_EVER = "36000 days";
+
+const work = skill({
+  description: "Stops where it is told to.",
+  input: z.string(),
+  output: z.object({ recordedBy: z.string(), outcome: z.string() }),
+  async run(task, attempt) {
+    const { STAGE: stage } = task.env;
+    const recordedBy = await task.step("first", () => stage);
+    const stops = {
+      step: () =>
+        task.step("second", () => (stage === "before" ? new Promise(() => {}) : "stepped")),
+      sleep: () => task.sleep("nap", "10 seconds").then(() => "woke"),
+      question: () => task.ask("colour", { text: "Which?", answer: z.enum(["red", "blue"]) }),
+      authorization: () => task.authorize("bank", { text: "Sign in." }).then(() => "granted"),
+      board: () => task.post("review", { queue: "people", input: "Look.", output: z.string() }),
+      rejection: () => task.reject("No."),
+      error: () => Promise.reject(new Error("Broken.")),
+      held: () => (attempt.number === 1 ? "bad" : "retried"),
+      large: () => "é".repeat(110_000),
+    };
+    return { recordedBy, outcome: await (stops[task.input]?.() ?? task.input) };
+  },
+  checks: { "is not bad": ({ output }) => output.outcome !== "bad" },
+  attempts: 1,
+  onFailure: "hold",
+  approval: { when: ({ input }) => input === "approval" },
+  limits: { deadline: FOR_EVER },
+});
+
+const app = agent({
+  name: "Upgraded agent",
+  description: "Outlives its versions.",
+  version: "1.0.0",
+  retention: FOR_EVER,
+  skills: { work },
+});
+
+export const { WaybillShard, WaybillDirectory, WaybillRunner } = app.objects;
+export default app;
