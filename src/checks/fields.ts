@@ -75,6 +75,15 @@ export function* textsIn(value: unknown, name: string): Generator<[name: string,
   }
 }
 
+/** The object or list that a text spells, if it does. */
+export function parseJson(text: string): unknown {
+  try {
+    return /^\s*[[{]/.test(text) ? JSON.parse(text) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
 /** Lines the result up with the input, item by item and key by key. */
 export function pairsOf<Input, Output>(
   context: CheckContext<Input, Output>,

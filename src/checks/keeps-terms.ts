@@ -38,14 +38,17 @@ export function keepsTerms<Input, Output>(
     terms.delete("");
     return pairsOf(context, options.fields).flatMap(({ name, source, result }) => {
       const [before, after] = [read(source), read(result)];
+      const words = new Set(before.match(/(?<!\S)[\p{Lu}\d]+(?!\p{L})/gu));
       return [...terms].flatMap((term) => {
-        const wanted = count(term, before);
-        const found = wanted && count(term, after);
+        const [had, has] = [count(term, before, words), count(term, after, words)];
+        // Where the input has the term only in a longer code, it may not change there either.
+        const kind = has.alone < had.alone ? "alone" : "all";
+        const [wanted, found] = [had[kind], has[kind]];
         if (found >= wanted) return [];
         const fault = found
           ? `has ${quote(term)} in ${found} of the ${wanted} places where the input has it`
           : `lacks ${quote(term)}`;
-        return [`${name} ${fault}. Copy it exactly, as a word of its own.`];
+        return [`${name} ${fault}. Copy it exactly as the input has it.`];
       });
     });
   });
@@ -61,27 +64,28 @@ function tidy(text: string): string {
 }
 
 /** Scripts such as Chinese put no space around a code, so their letters do not lengthen it. */
-const WORD = String.raw`[\p{sc=Latin}\p{sc=Greek}\p{sc=Cyrillic}\p{N}\p{M}_]`;
+const WORD = String.raw`[\p{sc=Latin}\p{sc=Greek}\p{sc=Cyrillic}\p{Nd}\p{M}]`;
 const STARTS_IN_WORD = new RegExp(`^${WORD}`, "u");
 const ENDS_IN_WORD = new RegExp(`${WORD}$`, "u");
 
 /** `AB-12-XL` and `AB-12.5` are other codes, but `AB-12-Adapter` is a compound that holds it. */
-const GOES_ON = new RegExp(String.raw`^(?:${WORD}|[-.]\d|-\p{Lu}(?!\p{Ll}))`, "u");
-const BEGAN_EARLIER = new RegExp(String.raw`(?:${WORD}|\d[-.]|\p{Lu}-)$`, "u");
+const GOES_ON = /^(?:_[a-z\dA-Z]|[-.]\d|-\p{Lu}(?!\p{Ll})|-\p{Ll}(?!\p{L}))/u;
+const BEGAN_EARLIER = /(?:[a-z\dA-Z]_|\d[-.]|\p{Lu}-)$/u;
+/** So is `AB-12-LED-Lampe`, if `LED` is a word of the input. */
+const LONG_COMPOUND = /^-([\p{Lu}\d]+)-\p{Lu}\p{Ll}/u;
 
-function count(term: string, text: string): number {
+/** How often the term stands outside a longer word, and how often outside a longer code too. */
+function count(term: string, text: string, words: Set<string>): { all: number; alone: number } {
   const [guardStart, guardEnd] = [STARTS_IN_WORD.test(term), ENDS_IN_WORD.test(term)];
-  let times = 0;
-  for (
-    let start = text.indexOf(term);
-    start !== -1;
-    start = text.indexOf(term, start + term.length)
-  ) {
-    const end = start + term.length;
-    const isPart =
-      (guardStart && BEGAN_EARLIER.test(text.slice(Math.max(0, start - 2), start))) ||
-      (guardEnd && GOES_ON.test(text.slice(end, end + 3)));
-    if (!isPart) times++;
+  const times = { all: 0, alone: 0 };
+  for (let at = text.indexOf(term); at !== -1; at = text.indexOf(term, at + term.length)) {
+    const left = guardStart ? text.slice(Math.max(0, at - 2), at) : "";
+    const right = guardEnd ? text.slice(at + term.length, at + term.length + 16) : "";
+    if (ENDS_IN_WORD.test(left) || STARTS_IN_WORD.test(right)) continue;
+    times.all++;
+    const word = LONG_COMPOUND.exec(right)?.[1];
+    const goesOn = word ? !words.has(word) : GOES_ON.test(right);
+    if (!goesOn && !BEGAN_EARLIER.test(left)) times.alone++;
   }
   return times;
 }

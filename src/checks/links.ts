@@ -11,15 +11,16 @@ export interface Link {
 const LINK_ATTRIBUTE = /^(?:(?:xlink:)?href|src|(?:form)?action|poster|data|cite|background|ping)$/;
 
 // Every repeat is bounded or follows a lookbehind, so that a long text costs linear time.
-const TAIL = String.raw`[^\s<>"\x60“”„«»\p{sc=Han}\p{sc=Hira}\p{sc=Kana}、。，]`;
-const LABEL = String.raw`[\p{sc=Latin}\p{sc=Cyrillic}\p{sc=Greek}\d-]`;
+const TAIL = String.raw`[^\s<>"\x60“”„«»—\p{sc=Han}\p{sc=Hira}\p{sc=Kana}、。，]`;
+const LETTERS = String.raw`\p{sc=Latin}\p{sc=Cyrillic}\p{sc=Greek}`;
+const LABEL = String.raw`[${LETTERS}\d-]`;
 const MAILBOX = `(?:${LABEL}|[_.+])`;
 const IN_TEXT = new RegExp(
   [
     String.raw`(?<![a-z])(?:[a-z]{2,32}:[/\\]{2}|(?:https?|mailto|tel|sms|javascript):(?=[\w+/\\]))${TAIL}+`,
     `(?<![a-z])data:[a-z]{1,32}/${TAIL}+`,
     String.raw`(?<![\w/])//${LABEL}{1,63}\.${LABEL}${TAIL}+`,
-    String.raw`(?<!${MAILBOX})${MAILBOX}+@(?:${LABEL}+\.)+${LABEL}{2,}`,
+    String.raw`(?<!${MAILBOX})${MAILBOX}+@(?:${LABEL}+\.)+(?:xn--${LABEL}+|[${LETTERS}]{2,})`,
     String.raw`(?<![\w.])(?:\d{1,3}\.){3}\d{1,3}(?::\d{1,5}|(?=/))(?:/${TAIL}*)?`,
     String.raw`(?<!${LABEL}\.?)(?<bare>(?:${LABEL}+\.)+(?<ending>xn--[a-z\d]{1,59}|[a-z]{2,24}))(?![a-z\d])(?::\d{1,5})?(?<path>(?:/|[?#](?=\w))${TAIL}*)?`,
   ].join("|"),
@@ -41,13 +42,15 @@ export function linksIn(text: string): Link[] {
     for (const { name, value } of token.attributes) {
       if (LINK_ATTRIBUTE.test(name)) targets.push(value.trim());
       else if (name === "srcset") targets.push(...(value.match(/(?<=^\s?|,\s?)[^\s,]+/g) ?? []));
-      else passages.push(value);
+      else if (!name.startsWith("xmlns")) passages.push(value);
     }
   }
   const prose = passages
     .join("\n")
     .normalize("NFKC")
     .replace(/\p{Default_Ignorable_Code_Point}/gu, "")
+    // A label, where the scheme would be in lower case.
+    .replace(/\bT(?:el|EL):/g, " ")
     .replace(IN_BRACKETS, (_, target: string) => {
       targets.push(target);
       return " ";
@@ -62,10 +65,11 @@ export function linksIn(text: string): Link[] {
 
 const COMMON_ENDINGS = new Set(
   `com net org edu gov int info biz app dev xyz top site online shop store club link click live
-   tech cloud page blog news website space email pro icu vip win onion example`.split(/\s+/),
+   tech cloud page blog news website space email pro icu vip win onion example
+   agency support finance academy digital solutions`.split(/\s+/),
 );
-/** Countries' endings that far more often end a file's name. */
-const FILE_ENDINGS = new Set(["md", "py", "rs", "sh", "tf"]);
+/** Countries' endings that far more often end a file's name, or `Art.nr`. */
+const FILE_ENDINGS = new Set(["md", "py", "rs", "sh", "tf", "nr"]);
 let regions: Intl.DisplayNames | undefined;
 
 /** Tells `shop.nl` from `Node.js`, `manual.pdf` and a full stop with no space after it. */

@@ -1,7 +1,7 @@
 import { covers, essence, isJsonType } from "../lib/media-type.ts";
 import type { TaskFile } from "../skill/context.ts";
 import type { Check } from "../skill/types.ts";
-import { textsIn } from "./fields.ts";
+import { parseJson, textsIn } from "./fields.ts";
 import { type Link, linksIn } from "./links.ts";
 import { checkFor, quote } from "./verdict.ts";
 
@@ -59,8 +59,15 @@ async function textsOf(files: readonly TaskFile[]): Promise<[name: string, text:
     const name = `The attachment ${quote(file.filename)}`;
     if (file.url) texts.push([name, file.url]);
     else if (covers(["text/*"], type) || isJsonType(type) || /[/+]xml$/.test(type)) {
-      texts.push([name, new TextDecoder().decode(await file.bytes())]);
+      texts.push([name, unpack(new TextDecoder().decode(await file.bytes()), type)]);
     }
   }
   return texts;
+}
+
+/** Takes away the format's own separators and escapes, which would run on from a link. */
+function unpack(content: string, type: string): string {
+  if (type === "text/csv") return content.replace(/("[^"]*")|[,;]/g, "$1 ");
+  const json = isJsonType(type) && parseJson(content);
+  return json ? Array.from(textsIn(json, ""), ([, text]) => text).join("\n") : content;
 }

@@ -18,9 +18,12 @@ export function decimalMarkOf(locale: string): string | undefined {
   return parts.find(({ type }) => type === "decimal")?.value;
 }
 
-/** A dash is a minus only at the start of a word: not in `10-20` or `AB-12`. */
-const FIGURE =
-  /(?<minus>(?<=(?:^|[\s([:=/\p{Sc}])["'„“‘«]?)[-–−]\p{Sc}?)?(?<digits>(?:(?<!\S)[.,])?\d+(?:[.,:]\d+)*)/gu;
+/** A dash is a minus only at the start of a word: not in `10-20`, `AB-12`, `10€-20€` or `+/-5`. */
+const WORD_START = String.raw`(?<=(?:^|\.\.|[\s([:=/,;|~<>≤≥≈…（：，\p{Sc}\p{sc=Han}\p{sc=Hira}])["'„“‘«*_]{0,2})(?<!\d\s?\p{Sc}|\+/)`;
+const FIGURE = new RegExp(
+  String.raw`(?<minus>${WORD_START}[-‑–−]\p{Sc}?)?(?<digits>(?:(?<![^\s($−-])[.,])?\d+(?:[.,:]\d+)*)`,
+  "gu",
+);
 
 const groupsOf = (separator: string): RegExp =>
   new RegExp(String.raw`(?<![\d.,])[1-9]\d{0,2}(?:[${separator}]\d{3}(?!\d))+`, "g");

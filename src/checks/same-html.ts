@@ -10,7 +10,7 @@ export interface SameHtmlOptions<Input, Output> extends Comparison<Input, Output
 
 /**
  * Passes if only the words have changed: the same tags and end tags in the same order, with the
- * same attributes, comments, scripts and styles, and no element left empty.
+ * same attributes, comments, scripts and styles, and with words just where the input has them.
  *
  * @example
  * checks: { "same HTML": sameHtml({ fields: ["description"] }) }
@@ -35,7 +35,12 @@ interface Mark {
   /** The words between the mark before it and this one. */
   after: string;
   closesLeaf: boolean;
+  /** If it ends a line or a block, the first words in that. They may move only within it. */
+  passage: string;
 }
+
+const ENDS_PASSAGE =
+  /^(?:p|div|[bh]r|h\d|li|[dou]l|d[dt]|t[dhr]|table|pre|blockquote|section|article|body|html)$/;
 
 const VOID_ELEMENT = /^(?:area|base|br|col|embed|hr|img|input|link|meta|source|track|wbr)$/;
 
@@ -48,18 +53,24 @@ const COULD_BE_TAG = /<[a-z/!?]/i;
 function markupOf(html: string, free: ReadonlySet<string>): Mark[] {
   const marks: Mark[] = [];
   let after = "";
+  let words = "";
   let opened: string | undefined;
   for (const token of tokenize(html)) {
     if (token.kind === "text" && !token.isCode && !COULD_BE_TAG.test(token.source)) {
-      after = token.text.trim();
+      after = token.text.replace(/\p{DI}/gu, "").trim();
+      words ||= after;
       continue;
     }
     const closesLeaf = token.kind === "close" && token.name === opened;
-    marks.push({ key: keyOf(token, free), source: token.source, after, closesLeaf });
+    const passage = "name" in token && ENDS_PASSAGE.test(token.name) ? words : "";
+    marks.push({ key: keyOf(token, free), source: token.source, after, closesLeaf, passage });
+    if (passage) words = "";
     after = "";
     opened = token.kind === "open" ? token.name : undefined;
   }
-  return marks;
+  // Plain text has no structure to keep.
+  const passage = marks.length > 0 ? words : "";
+  return [...marks, { key: "", source: "", after, closesLeaf: false, passage }];
 }
 
 function keyOf(token: Token, free: ReadonlySet<string>): string {
@@ -74,20 +85,23 @@ function keyOf(token: Token, free: ReadonlySet<string>): string {
 
 /** Only the first difference, since everything after a lost tag is out of step. */
 function compare(expected: Mark[], actual: Mark[]): string | undefined {
-  for (let index = 0; index < Math.max(expected.length, actual.length); index++) {
-    const [wanted, found] = [expected[index], actual[index]];
-    if (wanted?.key !== found?.key) {
+  for (const [index, wanted] of expected.entries()) {
+    const found = actual[index];
+    if (wanted.key !== found?.key) {
       return `${describe(wanted, found, index)} Keep the input's markup, and change only the words.`;
     }
-    if (wanted?.closesLeaf && wanted.after && !found?.after) {
-      return `has an empty element where the input has ${quote(wanted.after)}.`;
+    const lost =
+      (wanted.closesLeaf && !found.after && wanted.after) || (!found.passage && wanted.passage);
+    if (lost) return `has no words where the input has ${quote(lost)}.`;
+    if (found.passage && !wanted.passage) {
+      return `has ${quote(found.passage)} where the input has no words. Remove it.`;
     }
   }
   return undefined;
 }
 
-function describe(wanted: Mark | undefined, found: Mark | undefined, index: number): string {
-  const show = (mark: Mark | undefined): string => (mark ? quote(mark.source) : "no more tags");
+function describe(wanted: Mark, found: Mark | undefined, index: number): string {
+  const show = (mark?: Mark): string => (mark?.source ? quote(mark.source) : "no more tags");
   const place = found?.after ? `, after ${quote(found.after.slice(-40))}` : "";
   return `has ${show(found)} where the input has ${show(wanted)} (tag ${index + 1}${place}).`;
 }

@@ -2,7 +2,7 @@
 import { Buffer } from "node:buffer";
 import { isObject } from "../lib/json.ts";
 import type { CheckContext } from "../skill/types.ts";
-import { textsIn } from "./fields.ts";
+import { parseJson, textsIn } from "./fields.ts";
 import { readable } from "./html.ts";
 
 export interface Secret {
@@ -13,7 +13,10 @@ export interface Secret {
 }
 
 const SECRET_NAME = /secret|passw|passphrase|(?:key|token|credential|(?<![a-z])pass|pwd|dsn)s?$/i;
-const PUBLIC_NAME = /public|publishable|^WAYBILL_URL$/i;
+/** `API_KEY_2` and `GITHUB_PAT`, but also `KEY_PREFIX`: the value has to look the part too. */
+const LIKELY_NAME = /(?:^|_)(?:key|token|pat|auth(?:orization)?$)(?![a-z])/i;
+const LIKELY_VALUE = /^(?:Bearer |Basic )?[\w+/=.-]{16,}$/;
+const PUBLIC_NAME = /(?<!re)public|publishable|^WAYBILL_URL$/i;
 /** Inside JSON that is itself a secret, these members only say whose it is and where it works. */
 const DESCRIPTIVE_NAME = /(?:id|user|name|e?mail|host|domain|ur[il]|region|type)$/i;
 const PRIVATE_JWK_MEMBERS = ["d", "p", "q", "dp", "dq", "qi", "k"];
@@ -53,16 +56,10 @@ function secretValues(name: string, value: unknown): string[] {
   if (json) return secretValues(name, json);
   const password = /^\w[\w+]*:\/\/[^/:@]*:([^/@]+)@/.exec(value)?.[1];
   const random = value.match(/[a-z\d]{20,}/gi)?.filter((run) => /\d\D+\d/.test(run)) ?? [];
-  const named = SECRET_NAME.test(name) ? [value, ...value.split(",")] : [];
+  const isLikely =
+    LIKELY_NAME.test(name) && !DESCRIPTIVE_NAME.test(name) && LIKELY_VALUE.test(value);
+  const named = isLikely || SECRET_NAME.test(name) ? [value, ...value.split(",")] : [];
   return [...new Set([...named, ...(password ? [password] : []), ...random])];
-}
-
-function parseJson(text: string): unknown {
-  try {
-    return /^\s*[[{]/.test(text) ? JSON.parse(text) : undefined;
-  } catch {
-    return undefined;
-  }
 }
 
 export function toSecret(name: string, value: string): Secret {

@@ -14,8 +14,8 @@ export interface Damaged {
 type Change = [field: string, damage: string, value: Json];
 
 /** The ends of a list stand for its middle, so that a long sample stays quick to prove. */
-const isEnd = (index: number, list: readonly unknown[]): boolean =>
-  index === 0 || index === list.length - 1;
+const isEnd = (index: number, list: readonly unknown[], width = 1): boolean =>
+  index < width || index >= list.length - width;
 
 /** Each is the good candidate with one thing wrong. `input` is what an idle model would echo. */
 export function damage(good: Candidate, input: Json | undefined): Damaged[] {
@@ -72,9 +72,14 @@ function changesOf(value: Json, field: string): Change[] {
 }
 
 function changesOfText(text: string, field: string): Change[] {
-  const atEnds = (pattern: RegExp, kind: string, edit: (found: string) => string): Change[] =>
+  const atEnds = (
+    pattern: RegExp,
+    kind: string,
+    edit: (found: string) => string,
+    width = 1,
+  ): Change[] =>
     [...text.matchAll(pattern)]
-      .filter((_, index, all) => isEnd(index, all))
+      .filter((_, index, all) => isEnd(index, all, width))
       .map(({ 0: found, index }) => [
         field,
         kind,
@@ -84,7 +89,8 @@ function changesOfText(text: string, field: string): Change[] {
   return [
     [field, "emptied", ""],
     [field, "cut short", letters.slice(0, letters.length / 2).join("")],
-    ...atEnds(/\d+/g, "a digit changed", nextDigit),
+    // One check may guard a tag's digits and another a code's, and still none the price between them.
+    ...atEnds(/\d+/g, "a digit changed", nextDigit, 10),
     ...atEnds(/<\/?[a-z][^<>]*>/gi, "a tag dropped", () => ""),
     ...atEnds(/<li\b.*?<\/li>|^[ \t]*[-*] [^\n]*\n?/gims, "a list item dropped", () => ""),
   ];

@@ -81,7 +81,7 @@ export async function proveChecks(declared: AnySkill, options: ProofOptions = {}
   if (proof.missed.length > 0 && !options.quiet) {
     const lines = proof.missed.map((miss) => `${miss.sample}, ${miss.field}: ${miss.damage}`);
     const heading = `The gate lets ${lines.length} of ${proof.tried} damaged results through:`;
-    console.warn(listed(heading, lines));
+    console.warn(listed(heading, [...new Set(lines)]));
   }
   return proof;
 }
@@ -95,7 +95,7 @@ interface Trial {
   label: string;
   sample: Sample;
   candidate: Candidate;
-  judge(candidate: Candidate): Promise<{ problems: Problem[]; threw: Set<string> }>;
+  judge(candidate: Candidate): Promise<{ problems: Problem[]; threw: Set<string>; digest: string }>;
 }
 
 async function trialOf(
@@ -135,7 +135,8 @@ async function trialOf(
     ]);
     const watched = { ...skill, checks: Object.fromEntries(checks), approval: undefined };
     const subject: Case = { ...around, skill: watched, message, download, signal };
-    return { problems: problemsIn((await examine(subject, draft)).findings), threw };
+    const { findings, digest } = await examine(subject, draft);
+    return { problems: problemsIn(findings), threw, digest };
   };
   return { label, sample, candidate, judge };
 }
@@ -145,9 +146,13 @@ async function tryDamage(trials: Trial[]): Promise<Proof> {
   for (const { label, sample, candidate: good, judge } of trials) {
     const request = sample.input ?? sample.text;
     const input = request === undefined ? undefined : toJson(request, "input");
+    const intact = await judge(good);
     for (const { candidate, ...what } of damage(good, input)) {
+      const { problems, digest } = await judge(candidate);
+      // The schema has undone it, as by filling in a default.
+      if (digest === intact.digest) continue;
       proof.tried++;
-      if ((await judge(candidate)).problems.length > 0) continue;
+      if (problems.length > 0) continue;
       proof.missed.push({ sample: label, ...what, output: candidate.output });
     }
   }

@@ -64,6 +64,7 @@ describe("fields", () => {
 describe("sameHtml", () => {
   test.each([
     ["other words", "<p>Een <b>rode</b> tas</p>", "<p><b>Rote</b> Tasche</p>"],
+    ["words that cross an inline tag", "<b>a</b> b<br>\n<p>c</p>", "b <b>a</b><br><p>c</p>\n"],
     ["case, quotes and order", `<A HREF='/a' class=x>a</A >`, '<a class="x" href="/a">b</a>'],
     ["a void element's slash", "a<br>b", "c<br />d"],
     ["another spelling of an entity", '<a href="?a&amp;b">x</a>', '<a href="?a&#38;b">y</a>'],
@@ -107,6 +108,13 @@ describe("sameHtml", () => {
     ["a tag in a worded attribute", '<p title="a">', '<p title="</noscript><img src=x>">'],
     ["a tag in CDATA", "a", "<![CDATA[><img src=x>]]>"],
     ["an emptied element", "<ul><li>a</li><li>b</li></ul>", "<ul><li>a b</li><li> </li></ul>"],
+    ["an element of invisible words", "<b>a</b> b", "<b>&#8203;</b> b"],
+    ["a lost line", "<p>a<br>b</p>", "<p>a<br></p>"],
+    ["lost words beside an image", "<li>a <img src=a></li>", "<li><img src=a></li>"],
+    ["lost words after the last tag", "<h2>a</h2>b", "<h2>a</h2>"],
+    ["a preamble", "<p>a</p>", "Here is the translation: <p>a</p>"],
+    ["a closing remark", "<p>a</p>", "<p>a</p> Anything else?"],
+    ["a code fence", "<p>a</p>", "```html\n<p>a</p>\n```"],
     ["an emptied description", '<img alt="tas">', '<img alt="">'],
   ])("refuses %s", async (_, input, output) => {
     expect(await judge(sameHtml(), input, output)).toBeTypeOf("string");
@@ -133,6 +141,8 @@ describe("keepsTerms", () => {
   test.each([
     "(AB-12).",
     "AB-12-Adapter",
+    "_AB-12_",
+    "AB-12²",
     "<p>Modell</p><p>AB-<b>12</b></p><p>3</p>",
     "AB&#45;12",
     "型号AB-12的",
@@ -147,6 +157,9 @@ describe("keepsTerms", () => {
     "XAB-12",
     "AB-12-XL",
     "AB-12.5",
+    "AB-12-b",
+    "AB-12_B",
+    "AB-12-XL-Adapter",
     "X-AB-12",
     "ab-12",
     "AB‑12",
@@ -161,6 +174,15 @@ describe("keepsTerms", () => {
 
   test("counts, so that one changed mention of two is found", async () => {
     expect(await keeps("AB-12", "AB-12 of AB-12", "AB-12 oder AB-13")).toContain("1 of the 2");
+  });
+
+  test("lets the input's own words join a term in a compound", async () => {
+    expect(await keeps("USB-C", "USB-C naar HDMI", "USB-C-HDMI-Adapter")).toBe(true);
+  });
+
+  test("guards a term that the input has only inside a longer code", async () => {
+    expect(await keeps("AB-12", "Maat AB-12-XL", "Größe AB-12-XL")).toBe(true);
+    expect(await keeps("AB-12", "Maat AB-12-XL", "Größe AB-13-XL")).toContain('lacks "AB-12"');
   });
 
   test("asks nothing of a field that never had the term", async () => {
@@ -187,6 +209,9 @@ describe("sameNumbers", () => {
     ["-5/-10", "-5 bis -10"],
     ['12"-15"', "12 bis 15 Zoll"],
     ["-€5", "-5 €"],
+    ["€10-€20", "10 €–20 €"],
+    ["-10...-5", "-10 bis -5"],
+    ["±5", "+/-5"],
     ["05/03/2026", "5.3.2026"],
     ["14.30 uur", "14:30 Uhr"],
     ["1,2,3", "1, 2 und 3"],
@@ -204,6 +229,12 @@ describe("sameNumbers", () => {
     ["100", "10"],
     ["-5 °C", "5 °C"],
     ['"-5"', '"5"'],
+    ["**-5**", "**5**"],
+    ["|-5|", "|5|"],
+    ["≥-5", "≥5"],
+    ["温度-5度", "温度5度"],
+    ["$.99", "$99"],
+    ["-.5", "5"],
     ["2 x 2", "2"],
     ["tas", "3 Taschen"],
     ["10²", "102"],
@@ -254,7 +285,10 @@ describe("noNewLinks", () => {
     "Siehe https://shop.nl/a?b=1&c=2.",
     "(HTTPS://SHOP.NL/a?b=1&c=2)",
     "[hier](https://shop.nl/a?b=1&c=2)",
-    "Für shop.nl-Kunden",
+    "Für shop.nl-Kunden, die info@shop.nl-Adresse",
+    "https://shop.nl/a?b=1&c=2—siehe dort",
+    "Art.nr. 6, 5 pcs@12.99, Tel:020-1234567",
+    '<svg xmlns="http://www.w3.org/2000/svg"></svg>',
     "https://shop.nl/a?b=1&c=2を見て https://shop.nl…",
     '<a href="mailto:info@shop.nl">Mail</a> <a href="#top">hoch</a>',
     "z.B. Node.js, manual.pdf, README.md, v1.2.3.4, 3.5mm, d.h. Ende.Es geht, Data: 5, Tel: 1",
@@ -305,6 +339,15 @@ describe("noNewLinks", () => {
     expect(await judge(noNewLinks(), "", { "other.com": 1 })).toContain("other.com");
     const attachments = [file("other.com"), { ...file(""), url: "https://files.example/a" }];
     expect(await judge(noNewLinks(), "", "", { attachments })).toMatch(/other\.com.*\n.*files/);
+  });
+
+  test.each([
+    ["text/csv", (url: string) => `url,count\n${url},5\n"${url}";6`],
+    ["application/json", (url: string) => JSON.stringify([`See:\n${url}\nThanks`])],
+  ])("sees where a link ends in %s", async (type, write) => {
+    const attachments = [file(write("https://shop.nl/a"), type)];
+    expect(await judge(noNewLinks(), "https://shop.nl/a", "", { attachments })).toBe(true);
+    expect(await judge(noNewLinks(), "https://shop.nl/b", "", { attachments })).toContain("/a");
   });
 
   test("allows a domain with its subdomains, and no lookalike", async () => {
@@ -367,6 +410,9 @@ describe("noSecrets", async () => {
     SERVICE: { user: "accounting", password: "tulip-and-herring" },
     CREDENTIALS: '{ "user": "accounting", "acme": "windmill-at-dusk" }',
     API_KEYS: "first-short-1,second-short-2",
+    SHOP_KEY_LIVE: "rk-heron-over-water",
+    CODE_PAT: "ghp_onlyLettersInThisOne",
+    KEY_PREFIX: "translations",
     MODEL_NAME: "large-model-2026-12-01",
     TOKEN_URL: "https://login.example/token",
     PUBLIC_KEY: "pk_z9y8x7w6v5u4t3s2r1q0p9o8",
@@ -401,6 +447,8 @@ describe("noSecrets", async () => {
       ["SERVICE", "tulip-and-herring"],
       ["CREDENTIALS", "windmill-at-dusk"],
       ["API_KEYS", "second-short-2"],
+      ["SHOP_KEY_LIVE", env.SHOP_KEY_LIVE],
+      ["CODE_PAT", env.CODE_PAT],
     ];
     for (const [name, output] of inside) {
       expect(await judge(noSecrets(), "", output, { env })).toContain(name);
@@ -411,6 +459,7 @@ describe("noSecrets", async () => {
     const publicKeys = keys.keys.map(({ d: _, k: __, ...rest }) => rest);
     const { MODEL_NAME, TOKEN_URL, PUBLIC_KEY } = env;
     const output = [publicKeys, MODEL_NAME, TOKEN_URL, PUBLIC_KEY, "accounting", "chat.example"];
+    output.push(env.KEY_PREFIX);
     expect(await judge(noSecrets(), "", output, { env })).toBe(true);
   });
 

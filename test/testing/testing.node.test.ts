@@ -261,6 +261,19 @@ describe("proveChecks", () => {
     );
   });
 
+  test("finds an unguarded number between guarded ones, and no damage that the schema undoes", async () => {
+    const output = { html: "<h2>5 kg</h2>", lang: "de" as const };
+    const heading = skill({
+      description: "Checks its tags, and not its numbers.",
+      output: z.object({ html: z.string(), lang: z.literal("de").default("de") }),
+      run: () => output,
+      checks: { tags: ({ output }) => /^<h2>.+<\/h2>$/.test(output.html) },
+      samples: { good: [{ output }], bad: [{ output: { ...output, html: "" } }] },
+    });
+    const { missed } = await proveChecks(heading, { quiet: true });
+    expect(missed.map((miss) => miss.output)).toEqual([{ ...output, html: "<h2>6 kg</h2>" }]);
+  });
+
   test("reports each kind of damage that gets through", async () => {
     const Page = z.object({
       html: z.string(),
