@@ -1,8 +1,10 @@
+import { exec } from "node:child_process";
 import { createHash } from "node:crypto";
+import { promisify } from "node:util";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { loadKeyring } from "../../src/keys/keyring.ts";
 import { seal } from "../../src/keys/seal.ts";
-import { Bearer } from "../support/client.ts";
+import { Bearer, resultOf } from "../support/client.ts";
 import { type Runtime, startRuntime } from "../support/runtime.ts";
 import { ENTRY, signIn, taskPath, Visitor } from "./visitor.ts";
 
@@ -224,4 +226,23 @@ test("every page forbids scripts, frames and all but its own style, and is not c
     expect(headers.get("cache-control")).toBe("no-store");
     expect(headers.get("x-content-type-options")).toBe("nosniff");
   }
+});
+
+describe("the public page", () => {
+  test("shows each public skill's contract, and nothing of a private one", async () => {
+    const stranger = new Visitor(runtime.origin);
+    const page = await stranger.open("/");
+    expect(page.text).toMatch(/You senddraftsarray of .*filestring, optional.*is not bad/s);
+    expect(await (await stranger.request(page.href("review.json"))).json()).toMatchObject({
+      skill: "review",
+    });
+    expect(await (await stranger.request("/")).text()).not.toMatch(/wholesale|chosen few|profit/);
+  });
+
+  test("has a command that works as it is", async () => {
+    const [command = ""] = (await new Visitor(runtime.origin).open("/")).all("pre");
+    const env = { PATH: process.env.PATH, KEY: (await runtime.admin.addPartner()).key };
+    const { stdout } = await promisify(exec)(command, { env });
+    expect(resultOf(JSON.parse(stdout).task)).toBe('It\'s $HOME, "quoted" and `ticked`');
+  });
 });

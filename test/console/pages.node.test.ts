@@ -1,5 +1,3 @@
-import { exec } from "node:child_process";
-import { promisify } from "node:util";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import type { Json } from "../../src/lib/json.ts";
 import { Partner, resultOf } from "../support/client.ts";
@@ -375,30 +373,14 @@ describe("an admin", () => {
     await peer.restart({ vars: { WAYBILL_KEYS: (await freshSettings()).WAYBILL_KEYS } });
     const stopped = await root.press(added, "Read its card again");
     expect(stopped.text).toContain("lingua Stopped");
+    const inbox = await root.see("/admin", "The peer lingua is not called");
+    expect(inbox.href("accepts its new card")).toBe("/admin/peers");
     const wrong = await root.press(stopped, "Accept the new card", { fingerprint: "x".repeat(43) });
     expect(wrong.text).toContain("lingua Stopped");
     const fingerprint = (await new Visitor(peer.origin).open("/")).all("code").at(-1) ?? "";
     const accepted = await root.press(stopped, "Accept the new card", { fingerprint });
     expect(accepted.text).toContain("lingua Active");
+    expect((await root.open("/admin")).text).not.toContain("lingua");
     expect((await root.press(accepted, "Remove")).text).toContain("No peers yet");
-  });
-});
-
-describe("the public page", () => {
-  test("shows each public skill's contract, and nothing of a private one", async () => {
-    const stranger = new Visitor(runtime.origin);
-    const page = await stranger.open("/");
-    expect(page.text).toMatch(/You senddraftsarray of .*filestring, optional.*is not bad/s);
-    expect(await (await stranger.request(page.href("review.json"))).json()).toMatchObject({
-      skill: "review",
-    });
-    expect(await (await stranger.request("/")).text()).not.toMatch(/wholesale|chosen few|profit/);
-  });
-
-  test("has a command that works as it is", async () => {
-    const [command = ""] = (await new Visitor(runtime.origin).open("/")).all("pre");
-    const env = { PATH: process.env.PATH, KEY: partner.key };
-    const { stdout } = await promisify(exec)(command, { env });
-    expect(resultOf(JSON.parse(stdout).task)).toBe('It\'s $HOME, "quoted" and `ticked`');
   });
 });
