@@ -29,14 +29,14 @@ export const translate = skill({
       const request = { brief, product: input, refused: attempt.feedback };
       return attempt.step("translate", (step) => fromModel(env, request, step));
     }
-    const { copy, unknown } = fromMemory(input, input.terminology);
+    const { copy, unknown } = fromMemory(input);
     if (unknown.length === 0) return copy;
     const taught = await task.ask("unknown text", {
       text: `How do you say this in German? ${unknown.map((text) => `"${text}"`).join(", ")}`,
       data: { unknown },
       answer: z.object(Object.fromEntries(unknown.map((text) => [text, Words]))),
     });
-    return fromMemory(input, { ...input.terminology, ...taught }).copy;
+    return fromMemory(input, taught).copy;
   },
   checks: {
     "same HTML": sameHtml(),

@@ -31,11 +31,13 @@ export async function fromModel(
   });
   if (!response.ok) throw new Error(`The model answered with HTTP ${response.status}.`);
   let [reply, tokens] = ["", 0];
-  for (const [, data = ""] of (await response.text()).matchAll(/^data: ?(\{.*)$/gm)) {
+  for (const [, data = ""] of (await response.text()).matchAll(/^data: ?(\{[^\n]*)/gm)) {
     const { choices, usage } = JSON.parse(data);
     reply += choices?.[0]?.delta?.content ?? "";
     tokens = usage?.total_tokens ?? tokens;
   }
   spend({ tokens });
-  return JSON.parse(reply.slice(reply.indexOf("{"), reply.lastIndexOf("}") + 1));
+  const json = reply.slice(reply.indexOf("{"), reply.lastIndexOf("}") + 1);
+  if (!json) throw new Error(`The model streamed no JSON. It said: "${reply}"`);
+  return JSON.parse(json);
 }

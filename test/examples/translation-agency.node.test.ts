@@ -40,6 +40,9 @@ test.each([
     '<a title="rood > wit">rood</a><!-- wit -->',
     '<a title="rood > wit">rot</a><!-- wit -->',
   ],
+  ["a phrase that a line break divides", "twee jaar\n  garantie", "zwei Jahre Garantie"],
+  ["no attribute in single quotes", "<a title='en > of'>rood</a>", "<a title='en > of'>rot</a>"],
+  ["no address", "rood@tas.nl of www.tas.nl", "rood@tas.nl oder www.tas.nl"],
   ["no entity or link", "rood&nbsp;https://a.example/rood", "rot&nbsp;https://a.example/rood"],
   ["no code, even one that is a word", "Lamp WIT, wit", "Lampe WIT, weiß"],
   ["the shop's terms, as text", "tas (a+b)", "$& Beutel"],
@@ -48,6 +51,13 @@ test.each([
   const input = { title: "Jas", description, codes: ["WIT"], terminology };
   const run = await runSkill(translate, { input });
   expect(run.output).toEqual({ title: "Jacke", description: german });
+});
+
+test("each answer is used as given, for just the words that were asked about", async () => {
+  const input = { title: "Jas", description: "İzmir, cre\u0300me en één2", codes: [] };
+  const taught = { İzmir: "Izmir", "cre\u0300me": "Creme", één: "eins" };
+  const run = await runSkill(translate, { input, answers: { "unknown text": taught } });
+  expect(run.output?.description).toBe("Izmir, Creme und eins2");
 });
 
 describe("on workerd, from memory", () => {
@@ -96,7 +106,7 @@ describe("on workerd, with a model", () => {
     description: "<p>Felle lamp, 1.200 lumen</p>",
     codes: ["L-1"],
   };
-  const copy = { title: "Lampe L-1", description: "<p>Helle Lampe für 1200 Lumen</p>" };
+  const copy = { title: "Lampe L-1", description: "<p>Helle Lampe\u2028für 1200 Lumen</p>" };
   let model: Receiver;
   let runtime: Runtime;
   let shop: Partner;
