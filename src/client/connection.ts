@@ -81,9 +81,9 @@ export function connect(
       }
     } catch (error) {
       // A card may promise a stream that the agent, or a proxy, does not give. And the SDK reads
-      // no event over 4 MiB.
+      // no event over 4 MiB. An event that was read and found wrong is no reason to send again.
       const isNoStream =
-        hasCode(error, "invalid-reply") ||
+        (hasCode(error, "invalid-reply") && error.cause) ||
         (hasCode(error, "refused") && error.reason === "UNSUPPORTED_OPERATION");
       if (answered || !isNoStream) throw error;
     }

@@ -88,8 +88,11 @@ async function awaitAuthorization(
   return follow(following, { handled: task });
 }
 
-/** A person at a prompt may never answer, and the deadline must hold all the same. */
-async function unlessAborted<T>(signal: AbortSignal, callback: () => T | Promise<T>): Promise<T> {
+/** The caller's code may never return, as at a prompt, and the deadline must hold all the same. */
+export async function unlessAborted<T>(
+  signal: AbortSignal,
+  callback: () => T | Promise<T>,
+): Promise<T> {
   signal.throwIfAborted();
   let stop = (): void => {};
   const aborted = new Promise<never>((_, reject) => {

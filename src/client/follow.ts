@@ -7,7 +7,7 @@ import {
   type Task,
 } from "../protocol/types.ts";
 import { type Connection, isTask, type Reply } from "./connection.ts";
-import { ClientError, hasCode } from "./errors.ts";
+import { ClientError } from "./errors.ts";
 import { within } from "./http.ts";
 import { interruptionOf } from "./message.ts";
 
@@ -56,7 +56,7 @@ export async function follow(following: Following, { request, handled }: Turn): 
     }).catch((error) => {
       if (!(error instanceof ClientError)) throw error;
     });
-    latest = await persist(following, () => connection.get(task.id, signal));
+    latest = await persist(following, () => connection.get(task.id, signal), isPassingFault);
   }
   return latest;
 }
@@ -78,13 +78,26 @@ async function open(
   return latest;
 }
 
-async function persist<T>({ patience, signal }: Following, call: () => Promise<T>): Promise<T> {
+function isUnreachable({ code }: ClientError): boolean {
+  return code === "unreachable";
+}
+
+/** The SDKs report an internal error with HTTP 200. After a send it may be the work's own failure. */
+function isPassingFault(error: ClientError): boolean {
+  return isUnreachable(error) || error.reason === "INTERNAL";
+}
+
+async function persist<T>(
+  { patience, signal }: Following,
+  call: () => Promise<T>,
+  mayPass = isUnreachable,
+): Promise<T> {
   let giveUpAt: number | undefined;
   for (let round = 0; ; round++) {
     try {
       return await call();
     } catch (error) {
-      if (!hasCode(error, "unreachable")) throw error;
+      if (!(error instanceof ClientError && mayPass(error))) throw error;
       giveUpAt ??= Date.now() + patience;
       const wait = Math.max(backoff(round), error.retryAfterMs ?? 0);
       if (Date.now() + wait > giveUpAt) throw error;

@@ -1,4 +1,5 @@
 import { DAY, DURATION_HINT, parseDuration, SECOND } from "../lib/duration.ts";
+import { isObject } from "../lib/json.ts";
 import { isLoopback } from "../net/address.ts";
 import { guardedFetch } from "../net/fetch.ts";
 import { isHeaderSafe } from "../net/header.ts";
@@ -7,7 +8,7 @@ import type { Receipt } from "../protocol/receipt.ts";
 import { isTerminal, type Message, type Task } from "../protocol/types.ts";
 import { filesOf } from "../skill/files.ts";
 import { connect, isTask, type Reply } from "./connection.ts";
-import { converse } from "./converse.ts";
+import { converse, unlessAborted } from "./converse.ts";
 import { discover, type RemoteAgent } from "./discover.ts";
 import { ClientError, hasCode } from "./errors.ts";
 import type { Following } from "./follow.ts";
@@ -40,6 +41,8 @@ export async function handoff<Input = undefined, Output = unknown>(
 ): Promise<HandoffResult<Output>> {
   const patience = parseDuration(options.retryFor ?? "1 minute");
   if (patience === undefined) throw new TypeError(`retryFor: ${DURATION_HINT}.`);
+  const mistake = mistakeIn(options);
+  if (mistake) throw new TypeError(`${mistake}.`);
   const message = firstMessage(options, {
     messageId: options.messageId ?? crypto.randomUUID(),
     contextId: options.contextId,
@@ -79,6 +82,22 @@ export async function handoff<Input = undefined, Output = unknown>(
   }
 }
 
+/** Looked for first, so that no agent does work whose result could not be judged. */
+function mistakeIn({
+  output,
+  checks = {},
+  deadline,
+}: Partial<Record<"output" | "checks" | "deadline", unknown>>): string | undefined {
+  if (output !== undefined && !("~standard" in Object(output))) {
+    return "output: expected a Standard Schema, such as zod's. A JSON Schema goes in accept";
+  }
+  if (!isObject(checks) || Object.values(checks).some((check) => typeof check !== "function")) {
+    return "checks: expected functions by name";
+  }
+  const isTime = deadline instanceof Date && !Number.isNaN(deadline.getTime());
+  return deadline === undefined || isTime ? undefined : "deadline: expected a valid Date";
+}
+
 async function accept<Input, Output>(
   reply: Reply,
   agent: RemoteAgent,
@@ -112,7 +131,12 @@ async function accept<Input, Output>(
   const text = options.brief ? briefText(options.brief) : "";
   const files = filesOf(message.parts, download);
   const answers = answersByNumber(sent.answers);
-  await runChecks(options.checks ?? {}, { ...result, input, text, files, answers, signal });
+  const id = receipt?.aud ?? options.partnerId ?? "";
+  const partner = { id, name: id, metadata: {} };
+  // Whatever the caller gives is, to its own checks, the environment.
+  const env = (options.env ?? globalThis.process?.env ?? {}) as Cloudflare.Env;
+  const context = { ...result, input, text, files, answers, partner, env, signal };
+  await unlessAborted(signal, () => runChecks(options.checks ?? {}, context));
   return {
     ...result,
     ...(receipt && { receipt }),

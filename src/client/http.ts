@@ -1,4 +1,5 @@
 /** Every request of the client goes through here, and every way it can fail gets a code. */
+import { Buffer } from "node:buffer";
 import { KiB, MiB } from "../lib/bytes.ts";
 import { SECOND } from "../lib/duration.ts";
 import { clip, summarizeError } from "../lib/errors.ts";
@@ -19,6 +20,7 @@ export const READ_TIMEOUT = 30 * SECOND;
 const MAX_REPLY = 32 * MiB;
 const MAX_DOCUMENT = MiB;
 const MAX_ERROR = 64 * KiB;
+const NEWLINE = 10;
 
 /** A successful reply, with its body already read unless it is an event stream that was asked for. */
 export async function request(
@@ -33,8 +35,10 @@ export async function request(
     const response = await fetch(url, { ...init, redirect: "manual" });
     if (!response.ok) throw await refusalIn(response, origin);
     const types = [new Headers(init.headers).get("accept"), response.headers.get("content-type")];
-    if (types.every((type) => essence(type ?? "") === "text/event-stream")) return response;
-    return new Response(await readCapped(response, maxBytes), { headers: response.headers });
+    const body = types.every(isEventStream)
+      ? response.body?.pipeThrough(wholeLines())
+      : await readCapped(response, maxBytes);
+    return new Response(body, { headers: response.headers });
   } catch (error) {
     if (error instanceof ClientError) throw error;
     if (error instanceof GuardError)
@@ -46,6 +50,31 @@ export async function request(
       cause: error,
     });
   }
+}
+
+export function isEventStream(type: string | null): boolean {
+  return essence(type ?? "") === "text/event-stream";
+}
+
+/**
+ * Holds a stream back until a line ends. The SDK's parser searches all of a line again for each
+ * piece, and workerd's pieces are 4 KiB: a result of a few megabytes would take it seconds.
+ */
+function wholeLines(): TransformStream<Uint8Array, Uint8Array> {
+  let held: Uint8Array[] = [];
+  let size = 0;
+  const flush = (controller: TransformStreamDefaultController<Uint8Array>): void => {
+    controller.enqueue(Buffer.concat(held));
+    [held, size] = [[], 0];
+  };
+  return new TransformStream({
+    transform(piece, controller) {
+      held.push(piece);
+      size += piece.length;
+      if (size > MiB || piece.includes(NEWLINE)) flush(controller);
+    },
+    flush,
+  });
 }
 
 /** A small JSON document, such as a card or a key set. */

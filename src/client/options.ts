@@ -3,21 +3,10 @@ import type { StandardSchemaV1 } from "@standard-schema/spec";
 import type { Duration } from "../lib/duration.ts";
 import type { Receipt } from "../protocol/receipt.ts";
 import type { Task, TaskState, Webhook } from "../protocol/types.ts";
-import type { TaskFile } from "../skill/context.ts";
 import type { Assignment, PeerQuestion } from "../skill/delegation.ts";
+import type { Check } from "../skill/types.ts";
 import type { DiscoverOptions, RemoteAgent } from "./discover.ts";
 import type { Result } from "./result.ts";
-
-/** What a caller's check sees. The names are those that a skill's checks use. */
-export interface ResultContext<Input, Output> extends Result<Output> {
-  readonly input: Input;
-  /** The brief, as it was sent. */
-  readonly text: string;
-  readonly files: readonly TaskFile[];
-  /** What the agent was answered, by number. */
-  readonly answers: Readonly<Record<string, unknown>>;
-  readonly signal: AbortSignal;
-}
 
 export interface Progress {
   taskId: string;
@@ -39,13 +28,13 @@ export interface HandoffOptions<Input = unknown, Output = unknown>
   partnerId?: string;
   /** A Standard Schema for the result. Without it you get the first data part, or else the text. */
   output?: StandardSchemaV1<unknown, Output>;
-  /** Your own conditions, by name. Only `true` passes, and a string says what is wrong. */
-  checks?: Record<
-    string,
-    (
-      context: ResultContext<NoInfer<Input>, NoInfer<Output>>,
-    ) => boolean | string | Promise<boolean | string>
-  >;
+  /**
+   * Written like a skill's checks, so `waybill/checks` work. `input`, `text` and `files` are what
+   * was sent, `answers` are by number, and `partner` is you.
+   */
+  checks?: Record<string, Check<NoInfer<Input>, NoInfer<Output>>>;
+  /** The `env` that checks get, in which `noSecrets` finds your secrets. Default: `process.env`. */
+  env?: object;
   /** When to cancel the task and give up. A Waybill agent is told too. */
   deadline?: Date;
   /** Give the same one again to pick a handoff up after a crash. Default: a random one. */

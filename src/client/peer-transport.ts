@@ -7,7 +7,7 @@ import { isObject } from "../lib/json.ts";
 import type { SendMessageRequest } from "../protocol/types.ts";
 import type { Endpoint } from "./card.ts";
 import type { Transport } from "./connection.ts";
-import { type Fetch, request, rpcRefusal } from "./http.ts";
+import { type Fetch, isEventStream, request, rpcRefusal } from "./http.ts";
 import { fieldsOf, fromLegacy, toLegacyRequest } from "./legacy.ts";
 
 type Options = Parameters<Transport["getTask"]>[1];
@@ -69,7 +69,7 @@ export function peerTransport(endpoint: Endpoint, fetch: Fetch): Transport {
     options: Options,
   ): AsyncGenerator<sdk.StreamResponse, void> {
     const response = await call(operation, "text/event-stream", options);
-    if (/^text\/event-stream/i.test(response.headers.get("content-type") ?? "")) {
+    if (isEventStream(response.headers.get("content-type"))) {
       for await (const { data } of sdk.parseSseStream(response)) {
         yield sdk.StreamResponse.fromJSON(unwrap(JSON.parse(data)));
       }

@@ -1,7 +1,7 @@
 /** The caller's own gate: what another agent returns is used only after it has passed here. */
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { clip, summarizeError } from "../lib/errors.ts";
-import { describeFaults, type Validated, validate } from "../lib/schema.ts";
+import { describeFaults, validate } from "../lib/schema.ts";
 import { textOf } from "../protocol/parts.ts";
 import type { Part, Task } from "../protocol/types.ts";
 import type { Problem, TaskFile } from "../skill/context.ts";
@@ -35,6 +35,7 @@ export function assertCompleted(task: Task): void {
 
 /**
  * Reads the output from a reply: its first data part, or else its text, as it stands or as JSON.
+ * With neither it is `undefined`, so that no schema for text takes silence for an empty result.
  * `download` gets a file that was given by URL, if its bytes are ever asked for.
  */
 export async function readResult(
@@ -45,16 +46,24 @@ export async function readResult(
   const groups = partsOf(reply);
   const parts = groups.flat();
   const attachments = filesOf(parts, download);
-  const data = parts.find((part) => "data" in part);
   // An agent that streams its text sends it as many parts of one artifact.
-  const texts = groups.map((group) => group.flatMap((part) => ("text" in part ? part.text : [])));
-  const text = texts.flatMap((pieces) => (pieces.length > 0 ? pieces.join("") : [])).join("\n");
-  if (!schema) return { output: data ? data.data : text, attachments };
+  const texts = groups
+    .map((group) => group.flatMap((part) => ("text" in part ? part.text : [])))
+    .flatMap((pieces) => (pieces.length > 0 ? pieces.join("") : []));
+  const text = texts.length > 0 ? texts.join("\n") : undefined;
+  const data = parts.find((part) => "data" in part)?.data;
+  if (!schema) return { output: data ?? text, attachments };
 
-  let verdict: Validated = await validate(schema, data ? data.data : text, "output");
-  if (verdict.faults && !data) {
-    const json = parseJson(text);
-    if (json !== undefined) verdict = await validate(schema, json, "output");
+  let verdict = await validate(schema, data ?? text, "output");
+  if (verdict.faults && text !== undefined) {
+    if (data === undefined) {
+      const json = parseJson(text);
+      if (json !== undefined) verdict = await validate(schema, json, "output");
+    } else {
+      // A schema for text is not put off by the data that many agents send beside it.
+      const asText = await validate(schema, text, "output");
+      if (!asText.faults) verdict = asText;
+    }
   }
   if (!verdict.faults) return { output: verdict.value, attachments };
   throw refusal([{ check: "output schema", detail: describeFaults(verdict.faults) }]);

@@ -1,7 +1,9 @@
 import * as sdk from "@a2a-js/sdk";
 import { describe, expect, expectTypeOf, test } from "vitest";
+import { keepsTerms, noSecrets } from "waybill/checks";
 import { discover, type HandoffOptions, handoff, type Progress } from "waybill/client";
 import * as z from "zod";
+import { request } from "../../src/client/http.ts";
 import { fingerprint } from "../../src/keys/fingerprint.ts";
 import { generateKeys } from "../../src/keys/generate.ts";
 import { loadKeyring } from "../../src/keys/keyring.ts";
@@ -16,6 +18,7 @@ import {
   startOfficialAgent,
   type Turn,
 } from "./official-agent.ts";
+import { remoteTask, startScriptedAgent } from "./scripted-agent.ts";
 
 const Total = z.object({ total: z.number() });
 
@@ -192,7 +195,68 @@ describe.each([
   });
 });
 
+test("a handoff takes the ready-made checks", async () => {
+  await using agent = await startOfficialAgent({
+    version: "1.0",
+    streaming: true,
+    work: (turn) => turn.reply({ data: { title: "Tasche, hunter2-hunter2" } }),
+  });
+  const options = {
+    url: agent.url,
+    input: { title: "Tas FT-200", codes: ["FT-200"] },
+    output: z.object({ title: z.string() }),
+  };
+  await expect(
+    handoff({ ...options, checks: { codes: keepsTerms({ terms: "codes" }), safe: noSecrets() } }),
+  ).rejects.toMatchObject({
+    problems: [{ check: "codes", detail: expect.stringContaining("FT-200") }],
+  });
+  await expect(
+    handoff({ ...options, env: { PASSWORD: "hunter2-hunter2" }, checks: { safe: noSecrets() } }),
+  ).rejects.toMatchObject({
+    problems: [{ check: "safe", detail: expect.stringContaining("PASSWORD") }],
+  });
+});
+
 describe("a handoff to an agent with odd habits", () => {
+  const text = (url: string): Promise<{ output: string }> =>
+    handoff({ url, brief: "Go.", allowUnsigned: true, output: z.string() });
+
+  test("takes plain JSON in place of a stream, and sends nothing twice", async () => {
+    await using agent = await startScriptedAgent(() => ({
+      result: { task: remoteTask("COMPLETED", { text: "Three" }) },
+    }));
+    expect((await text(agent.url)).output).toBe("Three");
+    expect(agent.methods).toEqual(["SendStreamingMessage"]);
+  });
+
+  test("sends nothing twice over an event that is not valid", async () => {
+    await using agent = await startScriptedAgent(() => [{ task: remoteTask("COMPLETED", {}) }]);
+    await expect(text(agent.url)).rejects.toMatchObject({ code: "invalid-reply" });
+    expect(agent.methods).toEqual(["SendStreamingMessage"]);
+  });
+
+  test("reads the task again after an internal error", async () => {
+    const reads = [
+      { error: { code: -32603, message: "The database is away." } },
+      { result: remoteTask("COMPLETED", { text: "Three" }) },
+    ];
+    await using agent = await startScriptedAgent(
+      (method) => (method === "GetTask" && reads.shift()) || [{ task: remoteTask("WORKING") }],
+    );
+    expect((await text(agent.url)).output).toBe("Three");
+  });
+
+  test("finds the text beside data, and does not take silence for text", async () => {
+    const tasks = [
+      remoteTask("COMPLETED", { text: "Three" }, { data: { tokens: 9 } }),
+      remoteTask("COMPLETED"),
+    ];
+    await using agent = await startScriptedAgent(() => [{ task: tasks.shift() }]);
+    expect((await text(agent.url)).output).toBe("Three");
+    await expect(text(agent.url)).rejects.toMatchObject({ code: "result-refused" });
+  });
+
   test("polls if the card promises a stream that the agent does not give", async () => {
     await using agent = await startOfficialAgent({
       version: "0.3",
@@ -232,6 +296,15 @@ describe("a handoff that cannot go on", () => {
     });
   });
 
+  test("stops when it is aborted, even while a check has no verdict", async () => {
+    await using agent = await start();
+    const abort = new AbortController();
+    const hangs = (): Promise<never> => new Promise(() => abort.abort(new Error("Enough")));
+    await expect(
+      handoff({ url: agent.url, brief: "Go.", signal: abort.signal, checks: { hangs } }),
+    ).rejects.toThrow("Enough");
+  });
+
   test("gives up on an agent that stays down, and does not retry a refusal", async () => {
     await using agent = await start();
     const options = { url: agent.url, brief: "Go.", retryFor: "100 milliseconds" } as const;
@@ -255,6 +328,9 @@ describe("a handoff that cannot go on", () => {
   test.each<[Partial<HandoffOptions>, string]>([
     [{ brief: undefined }, "nothing to send"],
     [{ input: { at: new Date(0) } }, "input.at is an instance of Date"],
+    [{ output: { type: "string" } as never }, "output: expected a Standard Schema"],
+    [{ checks: { short: "yes" as never } }, "checks: expected functions"],
+    [{ deadline: "1 hour" as never }, "deadline: expected a valid Date"],
     [{ url: "agent.example.com" }, "url: expected a URL"],
     [{ token: "a\nb" }, "The Authorization header may hold only printable ASCII."],
   ])("says what is wrong with %j, and sends nothing", async (options, message) => {
@@ -366,4 +442,13 @@ describe("trust in a card", () => {
       `Found no public Agent Card at ${agent.url}${CARD}`,
     );
   });
+});
+
+test("a stream reaches the SDK's parser in whole lines, which keeps a long one cheap", async () => {
+  const headers = { accept: "text/event-stream", "content-type": "text/event-stream" };
+  const pieces = ReadableStream.from(["data", ": one", "\n\n", "data: ", "two"]);
+  const reply = new Response(pieces.pipeThrough(new TextEncoderStream()), { headers });
+  const { body } = await request(async () => reply, "https://agent.example", { headers });
+  const lines = await Array.fromAsync(body?.pipeThrough(new TextDecoderStream()) ?? []);
+  expect(lines).toEqual(["data: one\n\n", "data: two"]);
 });

@@ -33,8 +33,10 @@ export async function visit(
   exchange: Exchange,
 ): Promise<Reply | undefined> {
   const { remoteTaskId } = ledger;
-  if (remoteTaskId) {
-    const task = await line.connection.get(remoteTaskId, replay.pass.signal);
+  const task = remoteTaskId
+    ? await line.connection.get(remoteTaskId, replay.pass.signal)
+    : undefined;
+  if (task) {
     const isNews = needsUs(task, exchange);
     if (!ledger.hasUnsent) return isNews ? task : undefined;
     // If the question is gone, the answer arrived before a crash, or is no longer wanted.
@@ -43,7 +45,7 @@ export async function visit(
       return isNews ? task : undefined;
     }
   }
-  return deliver(replay, ledger, line, exchange);
+  return deliver(replay, ledger, line, exchange, task);
 }
 
 function needsUs(reply: Reply, { handled }: Exchange): boolean {
@@ -54,11 +56,13 @@ function needsUs(reply: Reply, { handled }: Exchange): boolean {
   );
 }
 
+/** An answer's stream may give only changes, so `known` is the whole task, with its artifacts so far. */
 async function deliver(
   replay: Replay,
   ledger: Ledger,
   line: PeerLine,
   exchange: Exchange,
+  known: Task | undefined,
 ): Promise<Reply | undefined> {
   const { host, pass } = replay;
   const patience = Math.min(
@@ -73,7 +77,7 @@ async function deliver(
   let timer: ReturnType<typeof setTimeout> | undefined;
   try {
     return await within(patience, leave.signal, async (signal) => {
-      for await (const reply of line.connection.send({ message }, signal, exchange.handled)) {
+      for await (const reply of line.connection.send({ message }, signal, known)) {
         if (isTask(reply) && timer === undefined) {
           timer = setTimeout(stop, LINGER);
           pass.signal.addEventListener("abort", stop);
