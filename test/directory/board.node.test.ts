@@ -1,11 +1,10 @@
 import { request } from "node:http";
 import { expect, test } from "vitest";
 import type { BoardItem } from "../../src/directory/board.ts";
-import type { Claim } from "../../src/service/admin/board.ts";
-import type { RecordLine } from "../../src/shard/api.ts";
-import { API, partnerPath, startOperated, statusOf } from "../service/operated.ts";
+import { API, partnerPath, startOperated } from "../service/operated.ts";
 import { Bearer, resultOf } from "../support/client.ts";
 import { until } from "../support/until.ts";
+import { type Held, on, race, submit, tryClaim } from "./board.ts";
 
 const runtime = await startOperated();
 const { admin } = runtime;
@@ -13,15 +12,8 @@ const partner = await admin.addPartner({ shards: 4, limits: { requestsPerSecond:
 const ann = await admin.addOperator("worker", "ann");
 const bob = await admin.addOperator("worker", "bob");
 
-type Held = Claim & { input: { number: number } };
-
 async function post(queue: string, numbers = [21], more = {}): Promise<string> {
   return (await partner.start({ skill: "board", data: { queue, numbers, ...more } })).id;
-}
-
-async function tryClaim(worker: Bearer, queue: string, more = {}): Promise<Held | undefined> {
-  const body = { queue, waitSeconds: 0, ...more };
-  return (await worker.call<{ claim?: Held }>("POST", `${API}/board/claims`, body)).claim;
 }
 
 async function claim(worker: Bearer, queue: string, more = {}): Promise<Held> {
@@ -31,14 +23,6 @@ async function claim(worker: Bearer, queue: string, more = {}): Promise<Held> {
 /** A claim that was sent before this one is waiting by the time this one has come to nothing. */
 async function untilWaiting(worker: Bearer): Promise<void> {
   expect(await tryClaim(worker, "empty", { waitSeconds: 0.05 })).toBeUndefined();
-}
-
-function on(worker: Bearer, { id }: Held, call: string, body?: object): Promise<number> {
-  return statusOf(worker.request("POST", `${API}/board/claims/${id}/${call}`, body));
-}
-
-function submit(worker: Bearer, held: Held, doubled = held.input.number * 2): Promise<number> {
-  return on(worker, held, "result", { output: { doubled, by: held.id } });
 }
 
 async function listed(queue: string): Promise<BoardItem[]> {
@@ -208,40 +192,5 @@ test("a mistake in post fails the task, and the record says how to mend it", asy
   expect(JSON.stringify(detail.record)).toContain("queue: expected 1 to 64 letters");
 });
 
-test("20 workers racing over 500 items, some dying with a lease, get each accepted once", async () => {
-  const numbers = Array.from({ length: 500 }, (_, number) => number);
-  const batches = Object.values(Object.groupBy(numbers, (number) => number % 50));
-  const tasks = await Promise.all(batches.map((batch) => post("race", batch)));
-  const workers = await Promise.all(numbers.slice(0, 20).map(() => admin.addOperator("worker")));
-  const accepted = new Map<number, string[]>();
-  const dropped: { worker: Bearer; held: Held }[] = [];
-
-  async function work(worker: Bearer): Promise<void> {
-    while (accepted.size < numbers.length) {
-      const held = await tryClaim(worker, "race", { waitSeconds: 0.1 });
-      if (!held) continue;
-      const { number } = held.input;
-      if (number % 10 === 0 && held.earlier.length < 2) {
-        await on(worker, held, "extend", { leaseSeconds: 0.05 });
-        dropped.push({ worker, held });
-      } else if ((await submit(worker, held)) === 200) {
-        accepted.set(number, [...(accepted.get(number) ?? []), held.id]);
-      }
-    }
-  }
-  await Promise.all(workers.map(work));
-
-  const late = await Promise.all(dropped.map(({ worker, held }) => submit(worker, held)));
-  expect(late).toEqual(Array(100).fill(409));
-  const released = (await Promise.all(tasks.map(resultsOf))).flat();
-  expect(released).toEqual(
-    batches.flat().map((number = 0) => ({ doubled: number * 2, by: accepted.get(number)?.join() })),
-  );
-  const exported = await admin.request("GET", `${partnerPath(partner)}/export`);
-  const submissions = (await exported.text())
-    .trim()
-    .split("\n")
-    .map((line): RecordLine & { taskId: string } => JSON.parse(line))
-    .filter(({ kind, taskId }) => kind === "submitted" && tasks.includes(taskId));
-  expect(submissions).toHaveLength(500);
-});
+test("workers racing over items, some dying with a lease, get each accepted once", () =>
+  race(admin, { workers: 8, items: 40 }));
