@@ -11,6 +11,7 @@ import re
 import sys
 import time
 from collections import Counter
+from http.client import HTTPException
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
@@ -76,12 +77,10 @@ def work(token: str, agent_url: str) -> None:
         try:
             if claim := post("", {"queue": "summaries"}).get("claim"):
                 try:
-                    output = summarize(**claim["input"])
-                except Exception as error:
+                    post(f"/{claim['id']}/result", {"output": summarize(**claim["input"])})
+                except Exception as error:  # A refused result too, or the item would stay held.
                     post(f"/{claim['id']}/return", {"reason": repr(error)})
-                else:
-                    post(f"/{claim['id']}/result", {"output": output})
-        except OSError as error:
+        except (OSError, HTTPException) as error:
             if isinstance(error, HTTPError) and error.code in (401, 403):
                 sys.exit("The agent refused WORKER_TOKEN. It takes a worker's token.")
             print(f"Trying again after: {error}", file=sys.stderr)
