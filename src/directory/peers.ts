@@ -130,17 +130,18 @@ export async function refreshPeer(directory: Directory, id: string): Promise<Sto
     if (hasCode(error, "card-untrusted")) {
       const unpinned = await fetchCard(directory, before.url, {}).catch(() => undefined);
       change.offered = unpinned?.fingerprints ?? [];
-      if (!before.offered) {
-        log("peer.stopped", { peer: id });
-        announce(directory, { id, offered: change.offered }, "peer.stopped");
-        directory.arm();
-      }
     }
   }
   // An operator may have accepted another key meanwhile, and this verdict is about the old ones.
   const now = requirePeer(directory, id);
-  const samePins = String(now.card.fingerprints) === String(before.card.fingerprints);
-  return samePins ? revise(directory, before, change) : now;
+  if (String(now.card.fingerprints) !== String(before.card.fingerprints)) return now;
+  const peer = revise(directory, before, change);
+  if (peer.offered && !now.offered) {
+    log("peer.stopped", { peer: id });
+    announce(directory, { id, offered: peer.offered }, "peer.stopped");
+    directory.arm();
+  }
+  return peer;
 }
 
 /** The peers that may be given work. */

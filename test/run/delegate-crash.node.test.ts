@@ -95,6 +95,8 @@ describe.concurrent("through a SIGKILL, a delegation", () => {
     const pinned = { state: "active", fingerprints: [rotated.keys[0]?.kid] };
     expect(await peers(near, "POST", `/${link.to}/refresh`)).toMatchObject(pinned);
 
+    await using operators = await startReceiver();
+    await near.admin.call("PUT", "/admin/api/webhook", { url: operators.url });
     await serve(...replaced.keys, ...original.keys.filter(({ kty }) => kty === "oct"));
     const task = await link.start();
     await until(async () => (await link.stages(task)).includes("delayed"));
@@ -105,6 +107,9 @@ describe.concurrent("through a SIGKILL, a delegation", () => {
       offered: [fingerprint],
     });
     expect(await link.run()).toMatchObject({ error: "no-peer" });
+    expect((await operators.waitFor(1)).map(({ body }) => JSON.parse(body))).toMatchObject([
+      { type: "peer.stopped", data: { id: link.to, offered: [fingerprint] } },
+    ]);
 
     for (const wrong of [{}, { fingerprint: rotated.keys[0]?.kid }]) {
       await expect(peers(near, "POST", `/${link.to}/accept`, wrong)).rejects.toMatchObject({
