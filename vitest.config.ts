@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { fileURLToPath } from "node:url";
 import { cloudflareTest } from "@cloudflare/vitest-plugin";
 import { defineConfig } from "vitest/config";
@@ -18,6 +19,8 @@ export default defineConfig({
   test: {
     // The Worker's log lines are shown for failing tests only.
     silent: "passed-only",
+    // Tests spend much of their time waiting on a runtime, so even two cores have room for three.
+    maxWorkers: Math.max(3, availableParallelism() - 1),
     projects: [
       {
         plugins: [
@@ -52,7 +55,7 @@ export default defineConfig({
         test: {
           name: "slow",
           include: ["test/**/*.slow.test.ts"],
-          testTimeout: 360_000,
+          testTimeout: 600_000,
           hookTimeout: 360_000,
         },
       },

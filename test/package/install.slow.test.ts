@@ -177,14 +177,20 @@ describe("a fresh clone", () => {
 
 describe("the package", () => {
   test("from a tarball, it serves a ten-line agent and makes a working project", async () => {
-    const packed = await sh(join(home, "clone"), "npm ci && npm pack --silent");
+    // Any script installs the dependencies, which the build needs.
+    const packed = await sh(
+      join(home, "clone"),
+      "npm run waybill -- --version && npm pack --silent",
+    );
     const tarball = join(home, "clone", packed.trim().split("\n").at(-1) ?? "");
     const folder = await emptyProject("tarball", tarball);
-    await sh(folder, "node_modules/.bin/waybill init ../from-tarball");
-    await expectWorkingProject(join(home, "from-tarball"));
+    await sh(folder, "node_modules/.bin/waybill init");
+    await expectWorkingProject(folder);
 
-    const { devDependencies } = JSON.parse(await readFile(join(ROOT, "package.json"), "utf8"));
-    await sh(folder, `npm install --save-dev wrangler@${devDependencies.wrangler}`);
+    await sh(folder, "node_modules/.bin/waybill init ../elsewhere --no-install");
+    const contents = (path: string): Promise<string> => sh(home, `tar tzf ${path} | sort`);
+    expect(await contents("elsewhere/vendor/*.tgz")).toBe(await contents("clone/*.tgz"));
+
     const config = await readFile(join(ROOT, "wrangler.toml"), "utf8");
     const expectShouting = async (main: string, toml: string): Promise<void> => {
       await writeFile(
