@@ -37,9 +37,12 @@ export class Journal {
   readonly #replays: { at: number; seq: number; go(): void }[] = [];
   /** The place in `entries` after the last result that had its turn. */
   #cursor = 0;
+  readonly #lastRecorded: number;
+  #writing: Promise<unknown> | undefined;
 
   constructor(host: Host, pass: Pass, entries: Journaled[]) {
     this.entries = entries;
+    this.#lastRecorded = entries.at(-1)?.seq ?? 0;
     this.#host = host;
     this.#pass = pass;
     this.#latest = new Map(entries.map((found) => [found.key, found]));
@@ -63,12 +66,14 @@ export class Journal {
     entry: E,
     value?: Encoded<unknown>,
   ): Promise<Journaled<E>> {
-    return this.#call(async () => {
+    const writing = this.#call(async () => {
       const appended = { ...(await this.#host.append(key, entry, value)), key, entry };
       this.entries.push(appended);
       this.#latest.set(key, appended);
       return appended;
     });
+    this.#writing = writing;
+    return writing;
   }
 
   /**
@@ -83,7 +88,7 @@ export class Journal {
 
   /** Whether recorded results still wait for their turn. */
   get isReplaying(): boolean {
-    return this.#replays.length > 0;
+    return this.#replays.some(({ seq }) => seq <= this.#lastRecorded);
   }
 
   async #takeTurns(): Promise<void> {
@@ -91,8 +96,11 @@ export class Journal {
     // Unless this is simply the next step, an earlier result may still be on its way to the queue.
     const expected = this.entries[this.#cursor];
     let isNext = isKind(expected, "step") && this.#replays.every(({ seq }) => seq === expected.seq);
-    for (; this.isReplaying; isNext = false) {
-      if (!isNext) await new Promise((resolve) => setTimeout(resolve, 0));
+    for (; this.#replays.length > 0; isNext = false) {
+      if (!isNext) {
+        await this.#writing;
+        await new Promise((resolve) => setTimeout(resolve, 0));
+      }
       const next = this.#replays.sort((a, b) => b.at - a.at || b.seq - a.seq).pop();
       if (!isNext) this.#cursor = this.entries.findIndex(({ seq }) => seq === next?.seq);
       this.#cursor++;

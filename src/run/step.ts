@@ -138,11 +138,13 @@ async function tryOnce<T>(
   } catch (error) {
     const retryAt = tries <= retries ? host.now() + backoff(tries) : undefined;
     pass.signal.removeEventListener("abort", recordCutOff);
-    return (await journal.append(key, failure(error, retryAt))).entry;
+    const failed = await journal.append(key, failure(error, retryAt));
+    await journal.turn(failed);
+    return failed.entry;
   }
   pass.signal.removeEventListener("abort", recordCutOff);
   const done = { result, ...(attachments.length > 0 && { attachments: [...attachments] }) };
-  await journal.append(key, { kind: "step", ...facts() }, encode(done));
+  await journal.turn(await journal.append(key, { kind: "step", ...facts() }, encode(done)));
   return done;
 }
 

@@ -16,16 +16,17 @@ export async function sleep(replay: Replay, call: Call, duration: Duration): Pro
   if (!claimed || !mayWait(replay, claimed)) return never();
   const { key, label, named, found } = claimed;
 
-  if (isKind(found, "sleep")) {
-    const { until } = found.entry;
-    return until <= host.now() ? journal.turn({ at: until, seq: found.seq }) : pass.until(until);
+  let asleep = isKind(found, "sleep") ? found : undefined;
+  if (!asleep) {
+    const milliseconds = parseDuration(duration);
+    if (milliseconds === undefined) return pass.misuse(`${label}: ${DURATION_HINT}.`);
+    if (!withinLimit(replay, "steps")) return never();
+    const until = host.now() + milliseconds;
+    asleep = await journal.append(key, { kind: "sleep", ...named, until });
   }
-  const milliseconds = parseDuration(duration);
-  if (milliseconds === undefined) return pass.misuse(`${label}: ${DURATION_HINT}.`);
-  if (!withinLimit(replay, "steps")) return never();
-  const until = host.now() + milliseconds;
-  await journal.append(key, { kind: "sleep", ...named, until });
-  return pass.until(until);
+  const { until } = asleep.entry;
+  if (until > host.now()) await pass.until(until);
+  return journal.turn({ at: until, seq: asleep.seq });
 }
 
 export async function authorize(

@@ -2,13 +2,12 @@
 
 import { encode } from "../lib/json.ts";
 import { ApiError } from "../protocol/errors.ts";
-import { Claim } from "../protocol/in-flight.ts";
 import { isTerminal } from "../protocol/types.ts";
 import { skillsFor } from "../skill/define.ts";
 import type { Caller } from "../store/profile.ts";
 import type { TaskRow } from "../store/shard/tasks.ts";
 import { checkCaller, operatorsTask, partnersTask } from "./access.ts";
-import type { Act, OperatorCalls, PartnerCalls, ShardApi, Submission, TaskSummary } from "./api.ts";
+import type { Act, OperatorCalls, PartnerCalls, ShardApi, TaskSummary } from "./api.ts";
 import { BOARD_CALLS } from "./board.ts";
 import * as decisions from "./decisions.ts";
 import { cancel } from "./endings.ts";
@@ -24,8 +23,8 @@ import { taskView } from "./views.ts";
 import { createPushConfig, deletePushConfig, getPushConfig, listPushConfigs } from "./webhooks.ts";
 
 const PARTNER_CALLS: Handlers<PartnerCalls> = {
-  sendMessage: (shard, sent) => holding(shard, sent, send).then(pack),
-  streamMessage: (shard, sent) => holding(shard, sent, streamMessage),
+  sendMessage: (shard, sent) => send(admit(shard, sent.caller), sent).then(pack),
+  streamMessage: (shard, sent) => streamMessage(admit(shard, sent.caller), sent),
   getTask: (shard, caller, { id, historyLength }) =>
     pack(taskView(shard.storage, partnersTask(admit(shard, caller), id), { historyLength })),
   listTasks: (shard, caller, query) => pack(listTasks(admit(shard, caller), query)),
@@ -71,22 +70,6 @@ function admit(shard: Shard, caller: Caller): Shard {
   checkCaller(shard, caller);
   shard.quota.takeRequest();
   return shard;
-}
-
-/** Admits a message, and counts it against the isolate's memory for as long as it is held. */
-async function holding<T>(
-  shard: Shard,
-  sent: Submission,
-  work: (shard: Shard, sent: Submission) => Promise<T>,
-): Promise<T> {
-  admit(shard, sent.caller);
-  const claim = new Claim("shard");
-  try {
-    if (sent.bytes) claim.growTo(sent.bytes);
-    return await work(shard, sent);
-  } finally {
-    claim.release();
-  }
 }
 
 function deciding<A extends Act>(

@@ -46,6 +46,13 @@ export function readConditions({ message, metadata }: SendMessageRequest): Condi
   };
 }
 
+/** A deadline, or the caller's if that is sooner. */
+export function shortened(deadline: number, conditions: Conditions): number {
+  if (conditions.deadline === undefined) return deadline;
+  if (conditions.deadline > Date.now()) return Math.min(deadline, conditions.deadline);
+  throw invalidField(`${CONDITIONS}.deadline`, "has already passed");
+}
+
 /** What a retry must repeat, besides its parts, task, context and skill. */
 export async function digestConditions(conditions: Conditions): Promise<string | null> {
   const { accept, deadline, questionId } = conditions;

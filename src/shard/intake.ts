@@ -2,6 +2,7 @@
 import { deepFreeze } from "../lib/json.ts";
 import { whyNotAllowed } from "../net/address.ts";
 import { ApiError, invalidField } from "../protocol/errors.ts";
+import { Claim } from "../protocol/in-flight.ts";
 import { digestParts } from "../protocol/parts.ts";
 import type { Message, Part } from "../protocol/types.ts";
 import { admitOutputModes, chooseSkill } from "../skill/choice.ts";
@@ -13,7 +14,7 @@ import { append } from "../store/shard/record.ts";
 import { highestRow, insertTask, type TaskRow, taskAt } from "../store/shard/tasks.ts";
 import { checkCaller, partnersTask } from "./access.ts";
 import type { Submission } from "./api.ts";
-import { CONDITIONS, type Conditions, digestConditions, readConditions } from "./conditions.ts";
+import { type Conditions, digestConditions, readConditions, shortened } from "./conditions.ts";
 import { takeReply } from "./replies.ts";
 import type { Shard } from "./shard.ts";
 import { logState, statusOf } from "./transitions.ts";
@@ -35,7 +36,16 @@ export async function receive(
   submission: Submission,
   isAwaited: boolean,
 ): Promise<TaskRow> {
-  const arrival = await arrive(submission);
+  const claim = new Claim("shard");
+  try {
+    if (submission.bytes) claim.growTo(submission.bytes);
+    return await take(shard, await arrive(submission), isAwaited);
+  } finally {
+    claim.release();
+  }
+}
+
+async function take(shard: Shard, arrival: Arrival, isAwaited: boolean): Promise<TaskRow> {
   const { request, options, caller, messageKey, conditions } = arrival;
   const { message, configuration } = request;
   // A retry is answered before anything that may have changed its mind since the first time.
@@ -153,8 +163,7 @@ function create(shard: Shard, arrival: Arrival, skill: SkillDefinition): TaskRow
   const { storage, scheduler } = shard;
   const { request, conditions, sender, origin, messageKey } = arrival;
   const now = Date.now();
-  const deadline = Math.min(now + skill.limits.deadline, conditions.deadline ?? Infinity);
-  if (deadline <= now) throw invalidField(`${CONDITIONS}.deadline`, "has already passed");
+  const deadline = shortened(now + skill.limits.deadline, conditions);
   const outputModes = admitOutputModes(skill, request.configuration?.acceptedOutputModes);
   shard.quota.takeTask();
 

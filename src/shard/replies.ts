@@ -7,7 +7,7 @@ import { isInterrupted, isTerminal } from "../protocol/types.ts";
 import { besides, readAnswer } from "../skill/request.ts";
 import { rows } from "../store/shard/record.ts";
 import type { TaskRow } from "../store/shard/tasks.ts";
-import { CONDITIONS } from "./conditions.ts";
+import { CONDITIONS, shortened } from "./conditions.ts";
 import type { Arrival } from "./intake.ts";
 import type { Shard } from "./shard.ts";
 import { note, update } from "./transitions.ts";
@@ -35,7 +35,10 @@ export function takeReply(shard: Shard, task: TaskRow, arrival: Arrival): TaskRo
   if (conditions.accept && canonical(conditions.accept) !== canonical(task.terms.accept)) {
     throw invalidField(`${CONDITIONS}.accept`, "is fixed by a task's first message");
   }
-  const deadline = Math.min(task.deadline, conditions.deadline ?? task.deadline);
+  const deadline = shortened(task.deadline, conditions);
+  // A pass that is under way knows only the old deadline, so the alarm must see to the new one.
+  const changes =
+    deadline < task.deadline ? { deadline, due: Math.min(task.due ?? deadline, deadline) } : {};
   const message = { ...request.message, contextId: task.contextId };
 
   if (wait.kind === "authorization") {
@@ -43,7 +46,7 @@ export function takeReply(shard: Shard, task: TaskRow, arrival: Arrival): TaskRo
       throw invalidField("message", `a task takes ${MAX_MESSAGES} messages at most`);
     }
     note(shard, task, { entry: { kind: "noted", ...sender }, message });
-    return update(shard, task, { deadline, due: task.due && Math.min(task.due, deadline) });
+    return update(shard, task, changes);
   }
 
   const open = questionIdOf(wait);
@@ -57,7 +60,7 @@ export function takeReply(shard: Shard, task: TaskRow, arrival: Arrival): TaskRo
   const faults = schema ? faultsOf(schema, content) : [];
   if (faults.length > 0) throw invalidFields(faults, STILL_OPEN);
   const entry = { kind: "answer", name: wait.name, ...sender } as const;
-  return settle(shard, task, wait, { entry, message }, { deadline });
+  return settle(shard, task, wait, { entry, message }, changes);
 }
 
 function faultsOf(schema: JsonObject, answer: Json): Fault[] {

@@ -23,6 +23,8 @@ export async function send(
 ): Promise<Encoded<SendMessageResponse>> {
   const { returnImmediately = false, historyLength } = submission.request.configuration ?? {};
   let task = await receive(shard, submission, !returnImmediately);
+  // The wait may be long, and RPC keeps its arguments until the call returns.
+  Reflect.deleteProperty(submission, "request");
   const asMessage = repliesWithMessage(shard, task);
   task =
     returnImmediately && !asMessage

@@ -5,6 +5,7 @@ import * as z from "zod";
 export type Move =
   | Move[]
   | { race: Move[] }
+  | { after: Move; do: Move }
   | {
       /** A step. It posts to `call`, if given, and gives the reply's text or else `gives`. */
       step: string;
@@ -50,6 +51,7 @@ async function play(
   const each = (moves: Move[]) => moves.map((one) => play(one, task, attempt, deploy));
   if (Array.isArray(move)) return Promise.all(each(move));
   if ("race" in move) return Promise.race(each(move.race));
+  if ("after" in move) return each([move.after])[0].then(() => each([move.do])[0]);
   const scope = "perAttempt" in move && move.perAttempt ? attempt : task;
   if ("step" in move) {
     const { call, throws, retries, timeout } = move;

@@ -281,6 +281,22 @@ test("a caller may shorten the deadline but not lengthen it, and a bad one is re
   }
 });
 
+test("an answer may shorten the deadline, even of a pass that is under way", async () => {
+  const calls = playOutside(({ signal }) => replyWhen(() => signal.aborted));
+  const work = {
+    after: { sleep: "nap", for: "30 milliseconds" },
+    do: { step: "hang", call: OUTSIDE },
+  };
+  const { id } = await shop.send(script([[{ ask: "colour" }, work]]));
+  await until(() => calls.length);
+  const answer = (ms) => {
+    const deadline = new Date(Date.now() + ms).toISOString();
+    return shop.send({ taskId: id, text: "red", metadata: { [OURS]: { deadline } } });
+  };
+  await expect(answer(-1)).rejects.toThrow(/has already passed/);
+  expect(toldOf(await answer(500)).limit).toBe("deadline");
+});
+
 test("conditions are read in the spellings that the rest of a request may have", async () => {
   const metadata = { [OURS]: { Accept: { type: "number" }, Deadline: "2999-01-01T00:00:00+0100" } };
   const task = await shop.send({ skill: "echo", text: "x", metadata });
