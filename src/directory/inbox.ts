@@ -84,7 +84,8 @@ function actionsFor(partnerId: string, entry: InboxEntry): Action[] {
     path: `/admin/api/partners/${partnerId}/${subject}/${call}`,
     body,
   });
-  const digest = entry.digest ?? "";
+  // These bind a call to its own item, so that a late one cannot settle the task's next.
+  const { digest = "", name = "" } = entry;
   switch (entry.kind) {
     case "approval":
       return [
@@ -95,8 +96,8 @@ function actionsFor(partnerId: string, entry: InboxEntry): Action[] {
       return [action("retry"), action("correct", "result"), action("fail")];
     case "authorization":
       return [
-        action("grant", "authorization", { granted: true }),
-        action("deny", "authorization", { granted: false }),
+        action("grant", "authorization", { name, granted: true }),
+        action("deny", "authorization", { name, granted: false }),
       ];
     case "version":
       return [action("retry"), action("fail")];

@@ -41,8 +41,10 @@ function describe(wait: Wait): Omit<InboxEntry, "taskId" | "skill" | "since"> | 
     case "question":
     case "board":
       return undefined;
-    case "authorization":
-      return { kind: "authorization", summary: `"${wait.name}" waits to be authorised.` };
+    case "authorization": {
+      const { name } = wait;
+      return { kind: "authorization", summary: `"${name}" waits to be authorised.`, name };
+    }
     case "approval": {
       const { name, digest, approvers, approvedBy, expiresAt } = wait;
       const votes = approvers > 1 ? ` (${approvedBy.length} of ${approvers})` : "";

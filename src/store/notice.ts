@@ -26,6 +26,8 @@ export interface InboxEntry {
   expiresAt?: number;
   /** For an approval: what a decision must quote. */
   digest?: string;
+  /** For an authorization: which of the task's it is. */
+  name?: string;
   /** For a dead letter. */
   deliveryId?: string;
 }

@@ -70,6 +70,7 @@ const authorize = skill({
   output: z.string(),
   async run(task) {
     await task.authorize("bank", { text: "Connect your bank first." });
+    if (task.text === "and pay") await task.authorize("pay", { text: "Allow the payment." });
     return "connected";
   },
   checks: {},

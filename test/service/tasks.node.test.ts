@@ -86,6 +86,15 @@ describe("the inbox", () => {
     expect(resultOf(await partner.waitFor(id, "COMPLETED"))).toBe("second draft");
   });
 
+  test("grants an item's own authorization, and never the task's next", async () => {
+    const partner = await admin.addPartner();
+    const { id } = await partner.send({ skill: "authorize", text: "and pay" });
+    const [bank] = await inboxOf(admin, partner, 1);
+    await settle(reviewer, bank, "grant");
+    await partner.waitFor(id, "AUTH_REQUIRED");
+    await expect(settle(reviewer, bank, "grant")).rejects.toMatchObject({ status: 409 });
+  });
+
   test("counts an operator once, even under a new token", async () => {
     const { partner, id, item } = await waiting("countersign");
     const first = await admin.addOperator("reviewer");
