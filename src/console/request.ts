@@ -6,8 +6,9 @@ import { GuardError, readCapped } from "../net/fetch.ts";
 import { ApiError } from "../protocol/errors.ts";
 import { parseWith } from "../protocol/validate.ts";
 import type { Operator } from "../service/admin/access.ts";
+import { listPartners } from "../service/admin/partners.ts";
 import type { Service } from "../service/service.ts";
-import type { Fields } from "./view/forms.ts";
+import { anyOf, type Fields, type Filter } from "./view/forms.ts";
 
 export type ConsoleEnv = { Variables: { service: Service; operator: Operator } };
 export type Visit = Context<ConsoleEnv>;
@@ -24,6 +25,13 @@ export function queryOf(c: Visit): Fields {
 
 export function parseQuery<T>(c: Visit, schema: z.ZodType<T>): T {
   return parseWith(schema, queryOf(c));
+}
+
+/** A choice, so that a misspelt id cannot pass for an empty list. Among very many, it is typed. */
+export async function partnerFilter(c: Visit): Promise<Filter> {
+  const { partners, nextPageToken } = await listPartners(...actor(c), { pageSize: 100 });
+  const ids = partners.map(({ id }) => id);
+  return nextPageToken ? "text" : anyOf(ids, String);
 }
 
 /** A posted form, less the fields that were left empty. Little is read from a stranger. */

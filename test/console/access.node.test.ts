@@ -239,6 +239,13 @@ describe("the public page", () => {
     expect(await (await stranger.request("/")).text()).not.toMatch(/wholesale|chosen few|profit/);
   });
 
+  test("gives each command a message id of its own, so that all can be tried", async () => {
+    const { text } = await new Visitor(runtime.origin).open("/");
+    const ids = text.match(/"messageId":"[^"]+"/g) ?? [];
+    expect(ids.length).toBeGreaterThan(1);
+    expect(new Set(ids).size).toBe(ids.length);
+  });
+
   test("has a command that works as it is", async () => {
     const [command = ""] = (await new Visitor(runtime.origin).open("/")).all("pre");
     const env = { PATH: process.env.PATH, KEY: (await runtime.admin.addPartner()).key };

@@ -16,7 +16,7 @@ let partner: Partner;
 beforeAll(async () => {
   browser = await chromium.launch({ executablePath: findChromium(), args: ["--disable-quic"] });
   runtime = await startRuntime({ entry: ENTRY });
-  partner = await runtime.admin.addPartner();
+  partner = await runtime.admin.addPartner({ id: "a-partner-with-a-long-id".padEnd(64, "x") });
 });
 afterAll(() => Promise.all([browser?.close(), runtime?.stop()]));
 
@@ -32,8 +32,8 @@ function findChromium(): string {
 }
 
 /** Signs in by keyboard, in a window of its own. `complaints` are the browser's errors. */
-async function openConsole(width = 1280): Promise<{ page: Page; complaints: string[] }> {
-  const page = await browser.newPage({ viewport: { width, height: 800 } });
+async function openConsole(): Promise<{ page: Page; complaints: string[] }> {
+  const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
   const complaints: string[] = [];
   page.on("console", (message) => message.type() === "error" && complaints.push(message.text()));
   await page.goto(`${runtime.origin}/admin`);
@@ -125,13 +125,13 @@ test("a form on a neighbouring site, which the browser sends with the cookie, do
   expect((await partner.get(task.id)).status.state).toBe("TASK_STATE_AUTH_REQUIRED");
 });
 
-test("every page fits a phone, follows the theme and keeps to its own policy", async () => {
+test("every page fits any width, follows the theme and keeps to its own policy", async () => {
   const task = await partner.start({
     skill: "review",
     data: { drafts: [{ long: "x".repeat(500) }] },
   });
   await ready(taskPath(partner, task), "Your decision");
-  const { page, complaints } = await openConsole(360);
+  const { page, complaints } = await openConsole();
   const sections = ["", "/overview", "/tasks", "/deliveries", "/board", "/partners", "/peers"];
   const paths = [...sections, `/partners/${partner.id}`].map((path) => `/admin${path}`);
   for (const path of ["/", ...paths, taskPath(partner, task)]) {
@@ -139,7 +139,11 @@ test("every page fits a phone, follows the theme and keeps to its own policy", a
     await page.evaluate(
       "for (const fold of document.querySelectorAll('details')) fold.open = true",
     );
-    expect(await page.evaluate("document.documentElement.scrollWidth"), path).toBe(360);
+    // A phone, and the narrowest windows that have a side bar and that have tables.
+    for (const width of [360, 860, 1080]) {
+      await page.setViewportSize({ width, height: 800 });
+      expect(await page.evaluate("document.documentElement.scrollWidth"), path).toBe(width);
+    }
   }
   const background = "getComputedStyle(document.body).backgroundColor";
   const light = await page.evaluate(background);

@@ -1,3 +1,4 @@
+import { calculateJwkThumbprint, type JWK } from "jose";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import type { Json } from "../../src/lib/json.ts";
 import { Partner, resultOf } from "../support/client.ts";
@@ -334,6 +335,9 @@ describe("an admin", () => {
     const holder = (page: Page): Partner =>
       new Partner(partner.target, { ...partner, key: page.all("pre")[2] ?? "" });
     expect(resultOf(await holder(added).send({ text: "price?" }))).toBe("half price");
+    const { keys } = await partner.call<{ keys: [JWK] }>("GET", "/.well-known/jwks.json");
+    expect(added.all("pre").at(-1)).toBe(await calculateJwkThumbprint(keys[0]));
+    expect((await root.open("/admin/tasks")).all("option")).toContain("shop");
 
     const account = await root.open(added.href("shop"));
     expect(account.all("h1")).toEqual(["Shop"]);

@@ -1,6 +1,6 @@
 import { BoardQuery, listBoard } from "../../service/admin/board.ts";
 import { page } from "../page.ts";
-import { actor, parseQuery, queryOf, type Visit } from "../request.ts";
+import { actor, parseQuery, partnerFilter, queryOf, type Visit } from "../request.ts";
 import { badge, code, empty, link, small, table } from "../view/elements.ts";
 import { when } from "../view/format.ts";
 import { filters, nextPage } from "../view/forms.ts";
@@ -22,7 +22,7 @@ export async function boardPage(c: Visit): Promise<Response> {
   return page(
     c,
     { section: "Board", lead: "Work that waits for a worker, and who holds it." },
-    filters(query, { queue: "text", partner: "text" }),
+    filters(query, { queue: "text", partner: await partnerFilter(c) }),
     rows.length > 0
       ? table(["Item", "Queue", "Holder", "Partner", "Claims left", "Posted"], rows)
       : empty("No items here", [

@@ -8,7 +8,14 @@ import {
 } from "../../service/admin/deliveries.ts";
 import type { TaskRef } from "../../service/admin/tasks.ts";
 import { page, redirect } from "../page.ts";
-import { actor, type ConsoleEnv, parseQuery, queryOf, type Visit } from "../request.ts";
+import {
+  actor,
+  type ConsoleEnv,
+  parseQuery,
+  partnerFilter,
+  queryOf,
+  type Visit,
+} from "../request.ts";
 import { badge, empty, link, small, table } from "../view/elements.ts";
 import { when } from "../view/format.ts";
 import { anyOf, button, buttons, filters, form, nextPage } from "../view/forms.ts";
@@ -22,7 +29,7 @@ export const deliveryRoutes: Hono<ConsoleEnv> = new Hono<ConsoleEnv>()
     return page(
       c,
       { section: "Deliveries", lead: "Notifications that have not reached their partner." },
-      filters(query, { state: anyOf(["pending", "dead"]), partner: "text" }),
+      filters(query, { state: anyOf(["pending", "dead"]), partner: await partnerFilter(c) }),
       found.deliveries.length > 0
         ? deliveryTable(found.deliveries)
         : empty(
@@ -77,8 +84,8 @@ export function deliveryTable(deliveries: OpenDelivery[], query = ""): Html {
             `${path}/replay${query}`,
             buttons(button("Replay"), button("Dismiss", "danger", `${path}/dismiss${query}`)),
           )
-        : nextTryAt && ["Next try ", when(nextTryAt)],
+        : nextTryAt && when(nextTryAt),
     ];
   });
-  return table(["Notification to", "Task", "State", "Tries", "Queued", "Next"], rows);
+  return table(["Notification to", "Task", "State", "Tries", "Queued", "Next try"], rows);
 }

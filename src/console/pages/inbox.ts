@@ -2,7 +2,7 @@ import { InboxQuery, listInbox } from "../../service/admin/inbox.ts";
 import { listPeers } from "../../service/admin/peers.ts";
 import type { InboxKind } from "../../store/notice.ts";
 import { page } from "../page.ts";
-import { actor, parseQuery, queryOf, type Visit } from "../request.ts";
+import { actor, parseQuery, partnerFilter, queryOf, type Visit } from "../request.ts";
 import { badge, empty, link, notice, small, type Tone, table } from "../view/elements.ts";
 import { label, when } from "../view/format.ts";
 import { anyOf, filters, nextPage } from "../view/forms.ts";
@@ -42,7 +42,7 @@ export async function inboxPage(c: Visit): Promise<Response> {
         "warn",
       ),
     ),
-    filters(query, { kind: anyOf(Object.keys(TONES)), partner: "text" }),
+    filters(query, { kind: anyOf(Object.keys(TONES)), partner: await partnerFilter(c) }),
     rows.length > 0
       ? table(["Item", "Kind", "Partner", "Since", "Expires"], rows)
       : empty(

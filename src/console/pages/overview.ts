@@ -1,6 +1,6 @@
 import { getStatistics, type Statistics, StatisticsQuery } from "../../service/admin/statistics.ts";
 import { page } from "../page.ts";
-import { actor, parseQuery, queryOf, type Visit } from "../request.ts";
+import { actor, parseQuery, partnerFilter, queryOf, type Visit } from "../request.ts";
 import { bar, columnChart, sum } from "../view/charts.ts";
 import { card, columns, empty, facts, notice, small, type Tone } from "../view/elements.ts";
 import { clock, count, label, number, span } from "../view/format.ts";
@@ -24,7 +24,7 @@ export async function overviewPage(c: Visit): Promise<Response> {
   return page(
     c,
     { section: "Overview", lead: "How tasks ended, by when they were sent." },
-    filters({ ...queryOf(c), days: `${query.days}` }, { days, partner: "text" }),
+    filters({ ...queryOf(c), days: `${query.days}` }, { days, partner: await partnerFilter(c) }),
     statistics.partial &&
       notice("There are too many tasks to count. These are the newest.", "warn"),
     statistics.skills.length > 0

@@ -1,5 +1,6 @@
 import { Hono } from "hono";
 import type { PartnerAccount } from "../../directory/partners.ts";
+import { fingerprint } from "../../keys/fingerprint.ts";
 import { parseWith } from "../../protocol/validate.ts";
 import { may } from "../../service/admin/access.ts";
 import { PageQuery } from "../../service/admin/fields.ts";
@@ -171,11 +172,15 @@ function partnerPage(c: Visit, partner: PartnerAccount): Promise<Response> {
 }
 
 /** The reply to the form itself, since a secret is kept nowhere that a redirect could read it. */
-function secretsPage(c: Visit, partner: PartnerAccount, secrets: Fields): Promise<Response> {
+async function secretsPage(c: Visit, partner: PartnerAccount, secrets: Fields): Promise<Response> {
+  const { origin, keys } = c.get("service");
+  const { jwks, signing } = await keys();
+  const signer = jwks.keys.find(({ kid }) => kid === signing[0].kid);
   const shown = Object.entries({
-    Agent: c.get("service").origin,
+    Agent: origin,
     "Partner id": partner.id,
     ...secrets,
+    "Fingerprint of the card's signing key": signer && (await fingerprint(signer)),
   });
   return page(
     c,

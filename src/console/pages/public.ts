@@ -1,6 +1,7 @@
 /** The page for a partner's engineer. It says nothing that the card and the contracts do not. */
 import { contractOf, contractUrl } from "../../card/contract.ts";
 import { fingerprint } from "../../keys/fingerprint.ts";
+import { randomHex } from "../../lib/bytes.ts";
 import { isObject, type Json } from "../../lib/json.ts";
 import type { Service } from "../../service/service.ts";
 import { skillsFor } from "../../skill/define.ts";
@@ -105,7 +106,7 @@ function curlFor(skill: SkillDefinition, origin: string): string {
   const isText = !skill.input || skill.input.isText;
   const text = skill.examples.find((example) => isText || /^\s*[[{]/.test(example));
   const message = {
-    messageId: "first-1",
+    messageId: `first-${randomHex(4)}`,
     role: "ROLE_USER",
     metadata: { skillId: skill.id },
     parts: [partOf(text ?? "…", isText)],

@@ -1,7 +1,7 @@
 import { TASK_STATES } from "../../protocol/types.ts";
 import { listTasks, TasksQuery } from "../../service/admin/tasks.ts";
 import { page } from "../page.ts";
-import { actor, parseQuery, queryOf, type Visit } from "../request.ts";
+import { actor, parseQuery, partnerFilter, queryOf, type Visit } from "../request.ts";
 import { stateBadge, waitsOf } from "../task/state.ts";
 import { empty, link, small, table } from "../view/elements.ts";
 import { label, when } from "../view/format.ts";
@@ -25,7 +25,7 @@ export async function tasksPage(c: Visit): Promise<Response> {
     filters(query, {
       state: anyOf(TASK_STATES),
       skill: anyOf(c.get("service").agent.skills.keys(), String),
-      partner: "text",
+      partner: await partnerFilter(c),
       since: "date",
     }),
     rows.length > 0

@@ -37,8 +37,10 @@ export function textarea(title: Content, name: string, value = "", rows = 2): Ht
   return html`<label>${title}<textarea name="${name}" rows="${rows}">\n${value}</textarea></label>`;
 }
 
-/** A list's filters. Each is a choice among `[value, text]` pairs, or the type of an input. */
-export function filters(query: Fields, fields: Record<string, string[][] | "text" | "date">): Html {
+/** A choice among `[value, text]` pairs, or the type of an input. */
+export type Filter = string[][] | "text" | "date";
+
+export function filters(query: Fields, fields: Record<string, Filter>): Html {
   const controls = Object.entries(fields).map(([name, choices]) =>
     typeof choices === "string"
       ? input(label(name), name, query[name], html`type="${choices}"`)

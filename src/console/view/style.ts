@@ -67,7 +67,8 @@ table { width: 100%; border-spacing: 0; font-variant-numeric: tabular-nums }
 th, td { padding: 10px 16px; text-align: left }
 td { border-top: 1px solid var(--line) }
 details:has(table) { overflow-x: auto }
-td .badge, td summary, details td { white-space: nowrap }
+td .badge, td summary, td + td a, details td { white-space: nowrap }
+td .row { flex-wrap: nowrap }
 td a { color: inherit; font-weight: 500 }
 main > table td { min-width: 5em }
 main > table td:first-child { width: 38% }
@@ -88,6 +89,7 @@ button:hover { filter: brightness(0.95) }
 
 .text { white-space: pre-wrap; unicode-bidi: plaintext; overflow: clip; overflow-clip-margin: 3px }
 .value dd + dt { margin-top: 10px }
+.value li + li { margin-top: 10px }
 .value .value { padding-left: 14px; border-left: 2px solid var(--line) }
 ol.value, .value ol.value { padding-left: 2.2em; border: 0 }
 ::marker { color: var(--soft) }
@@ -120,6 +122,8 @@ ol.value, .value ol.value { padding-left: 2.2em; border: 0 }
   main { padding: 20px 16px 48px }
   input, select, textarea { font-size: 1rem }
   .filters label { flex: 1 1 30% }
+}
+@media (width < 1080px) {
   main > table thead { display: none }
   main > table tr { display: grid; gap: 4px; padding: 12px 16px }
   main > table tr + tr { border-top: 1px solid var(--line) }
