@@ -53,20 +53,16 @@ export async function getStatistics(
   const step = days <= 2 ? HOUR : DAY;
   const count = (days * DAY) / step;
   const since = (Math.floor(Date.now() / step) - count + 1) * step;
-  const limit = Math.ceil(MAX_TASKS / shards.length);
-  const perShard = await Promise.all(
-    shards.map(({ partnerId, index }) =>
-      service.shard(partnerId, index, (shard) => shard.figures(since, limit + 1)),
-    ),
+  const { items: tasks, partial } = await readFairly(shards, MAX_TASKS, (ref, limit) =>
+    service.shard(ref.partnerId, ref.index, (shard) => shard.figures(since, limit)),
   );
-  const tasks = perShard.flatMap((figures) => figures.slice(0, limit));
   const byPeriod = Map.groupBy(tasks, ({ createdAt }) => Math.floor((createdAt - since) / step));
   const bySkill = [...Map.groupBy(tasks, ({ skill }) => skill)].sort(
     ([, a], [, b]) => b.length - a.length,
   );
   return {
     ...totalsOf(tasks),
-    partial: perShard.some((figures) => figures.length > limit),
+    partial,
     interval: step === HOUR ? "hour" : "day",
     periods: Array.from({ length: count }, (_, period) => ({
       start: formatTime(since + period * step),
@@ -84,6 +80,27 @@ export async function getStatistics(
         return [...counts].map(([check, count]) => ({ skill, check, count }));
       })
       .sort((a, b) => b.count - a.count),
+  };
+}
+
+/** Each source gets an equal share. What the quiet ones leave goes to the busy ones. */
+export async function readFairly<Source, Item>(
+  sources: Source[],
+  budget: number,
+  read: (source: Source, limit: number) => Promise<Item[]>,
+): Promise<{ items: Item[]; partial: boolean }> {
+  const share = Math.floor(budget / sources.length);
+  const first = await Promise.all(sources.map((source) => read(source, share + 1)));
+  const quiet = first.filter(({ length }) => length <= share).flat();
+  const busy = sources.filter((_, at) => (first[at]?.length ?? 0) > share);
+  const limit = Math.floor((budget - quiet.length) / busy.length);
+  const rest =
+    limit > share
+      ? await Promise.all(busy.map((source) => read(source, limit + 1)))
+      : first.filter(({ length }) => length > share);
+  return {
+    items: quiet.concat(...rest.map((items) => items.slice(0, limit))),
+    partial: rest.some(({ length }) => length > limit),
   };
 }
 
