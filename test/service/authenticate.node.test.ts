@@ -1,7 +1,10 @@
 import { readdir } from "node:fs/promises";
-import { exportJWK, generateKeyPair, type JWK, type JWTPayload, SignJWT } from "jose";
+import { decodeJwt, exportJWK, generateKeyPair, type JWK, type JWTPayload, SignJWT } from "jose";
 import { describe, expect, test } from "vitest";
-import { Bearer, type Partner } from "../support/client.ts";
+import { loadKeyring } from "../../src/keys/keyring.ts";
+import { signJwt } from "../../src/keys/sign.ts";
+import { ACCESS_TOKEN_TYPE } from "../../src/service/credentials/access-token.ts";
+import { Bearer, Partner } from "../support/client.ts";
 import { startReceiver } from "../support/receiver.ts";
 import { startRuntime } from "../support/runtime.ts";
 import { API, ENTRY, knock, partnerPath, receiptOf, startOperated, statusOf } from "./operated.ts";
@@ -161,6 +164,21 @@ describe("OAuth client credentials", () => {
     expect(await errorFor(`${new URLSearchParams(form)}&client_id=x`)).toBe("400 invalid_request");
     await admin.call("PATCH", partnerPath(partner), { suspended: true });
     expect(await errorFor(form)).toBe("400 unauthorized_client");
+  });
+
+  test("give a token that expires, though it was let in before, and ends its stream", async () => {
+    const partner = await admin.addPartner();
+    const { id } = await partner.send({ skill: "ask", text: "go" });
+    // The same token, signed again with the agent's key, so as not to wait for 15 minutes.
+    const claims = { ...decodeJwt(await accessToken(partner)), exp: inSeconds(2) };
+    const key = await signJwt(
+      await loadKeyring(runtime.vars.WAYBILL_KEYS),
+      ACCESS_TOKEN_TYPE,
+      claims,
+    );
+    const holder = new Partner(admin.target, { ...partner, key });
+    await expect(holder.subscribe(id).then(Array.fromAsync)).rejects.toThrow("expired");
+    await expect(holder.get(id)).rejects.toThrow("The access token has expired. Get another at");
   });
 
   test("give a token that dies with its key", async () => {
