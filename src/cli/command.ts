@@ -8,6 +8,8 @@ export interface Context {
   env: Record<string, string | undefined>;
   stdin: NodeJS.ReadableStream;
   terminal: Terminal;
+  /** What the user types to run the command, for hints that work as pasted. */
+  program: string;
 }
 
 /** A flag. With `value`, which names it in the help, it takes one. */

@@ -12,6 +12,7 @@ import {
   secretsPath,
 } from "./project.ts";
 import { agentUrl, credential } from "./values.ts";
+import { configuredVars } from "./wrangler.ts";
 
 export const CONNECTION = {
   url: { value: "URL", help: "The agent. Default: $WAYBILL_URL, or the one that `dev` serves" },
@@ -36,12 +37,13 @@ export async function locate(flags: ConnectionFlags, { cwd, env }: Context): Pro
   const local = project ? await readMemo(localMemoPath(project)) : {};
   const deployed = project ? await readMemo(deployedMemoPath(project, flags.env)) : {};
   const wantsDeployed = flags.remote || flags.env !== undefined;
+  if (project && wantsDeployed) deployed.url ??= configuredOrigin(project, flags.env);
   const address = flags.url ?? (wantsDeployed ? deployed.url : env.WAYBILL_URL || local.url);
   if (address === undefined) {
     throw new Failure(
       "usage",
       wantsDeployed
-        ? "Nothing has been deployed from this folder.\nRun `waybill deploy`, or give the URL."
+        ? "The deployed agent's address is not known here.\nRun `waybill deploy`, set WAYBILL_URL in the configuration's vars, or give --url and --token."
         : "Which agent?\nStart one here with `waybill dev`, add --remote, or give the URL.",
     );
   }
@@ -60,6 +62,12 @@ export async function locate(flags: ConnectionFlags, { cwd, env }: Context): Pro
     token: token && credential("token", token),
     demoKey: isLocal ? local.key : undefined,
   };
+}
+
+/** For a clone that has not deployed the agent itself. */
+function configuredOrigin(project: string, environment: string | undefined): string | undefined {
+  const { WAYBILL_URL } = configuredVars(project, environment);
+  return WAYBILL_URL ? agentUrl(String(WAYBILL_URL)).origin : undefined;
 }
 
 export function apiOf({ url, token }: Located): Api {

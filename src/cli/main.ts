@@ -1,3 +1,4 @@
+import { isObject } from "../lib/json.ts";
 import type { Command, Context } from "./command.ts";
 import { deliveryCommands } from "./commands/delivery.ts";
 import { deploy } from "./commands/deploy.ts";
@@ -12,6 +13,7 @@ import { peerCommands } from "./commands/peer.ts";
 import { send } from "./commands/send.ts";
 import { taskCommands } from "./commands/task.ts";
 import { asFailure, EXIT_CODES, Failure } from "./failure.ts";
+import { readObject } from "./files.ts";
 import { explainCommand, listCommands } from "./help.ts";
 import { ownManifest } from "./package.ts";
 import { type Streams, Terminal } from "./terminal.ts";
@@ -37,17 +39,25 @@ export async function main(
   host: Streams & Pick<Context, "cwd" | "env">,
 ): Promise<number> {
   const terminal = new Terminal(host, hasFlag(argv, "--json"));
+  const { cwd, env, stdin } = host;
+  const program = await programIn(env);
   try {
-    await dispatch(argv, { cwd: host.cwd, env: host.env, stdin: host.stdin, terminal });
+    await dispatch(argv, { cwd, env, stdin, terminal, program });
     return 0;
   } catch (thrown) {
     const error = asFailure(thrown);
     if (!error) throw thrown;
-    const [first, ...advice] = error.message.split("\n");
+    const [first, ...advice] = error.message.replaceAll("`waybill ", `\`${program} `).split("\n");
     terminal.remark(`waybill: ${first}`, "red");
     for (const line of advice) terminal.remark(`  ${line}`);
     return EXIT_CODES[error.kind];
   }
+}
+
+/** Under `npm run`, the command is not on the user's own PATH. */
+async function programIn({ npm_package_json: path }: Context["env"]): Promise<string> {
+  const manifest = path ? await readObject(path).catch(() => undefined) : undefined;
+  return isObject(manifest?.scripts) && manifest.scripts.waybill ? "npm run waybill --" : "waybill";
 }
 
 async function dispatch(argv: string[], context: Context): Promise<void> {

@@ -80,6 +80,12 @@ describe("deploy", () => {
     expect(await succeed(cloudflare, "partner list --remote")).toEqual([]);
     expect((await run(cloudflare, `partner list --remote --url ${elsewhere.url}`)).code).toBe(2);
     expect(elsewhere.requests.filter(({ headers }) => headers.authorization)).toEqual([]);
+
+    // A clone that never deployed finds the agent through the configuration.
+    await rm(join(cloudflare.project, ".waybill"), { recursive: true });
+    const config = `name = "agent"\n[vars]\nWAYBILL_URL = "${cloudflare.runtime.origin}"`;
+    await writeFile(join(cloudflare.project, "wrangler.toml"), config);
+    expect(await succeed(cloudflare, "partner list --remote")).toEqual([]);
   });
 });
 

@@ -146,9 +146,23 @@ describe("tasks", () => {
     ["deny", "guarded", "REJECTED"],
   ] as const)("`task %s` ends a waiting %s task as %s", async (verb, skill, state) => {
     const [partner, id] = await waiting(skill, "x");
-    await json("task", verb, partner.id, id, "--note", "Because");
+    const which = skill === "guarded" ? ["--name", "bank"] : [];
+    await json("task", verb, partner.id, id, "--note", "Because", ...which);
     await partner.waitFor(id, state);
     expect((await asRoot(["task", "show", partner.id, id])).stdout).toContain("by root; Because");
+  });
+
+  test("an authorisation that is not named is shown, and needs a yes", async () => {
+    const [partner, id] = await waiting("guarded", "x");
+    const grant = ["task", "grant", partner.id, id];
+    const unconfirmed = await asRoot(grant);
+    expect(unconfirmed).toMatchObject({
+      code: 2,
+      stdout: expect.stringContaining("Sign in at the bank."),
+    });
+    expect((await partner.get(id)).status.state).toBe("TASK_STATE_AUTH_REQUIRED");
+    await asRoot(grant, { typed: ["y"] });
+    await partner.waitFor(id, "COMPLETED");
   });
 
   test("a list goes past one page, stops at its limit, and filters", async () => {

@@ -65,6 +65,11 @@ describe("help", () => {
     }
   });
 
+  test("under `npm run`, a hint is a command that works there", async () => {
+    const env = { npm_package_json: join(import.meta.dirname, "../../package.json") };
+    expect((await waybill(["nonsense"], { env })).stderr).toContain("`npm run waybill -- --help`");
+  });
+
   test("a group lists its own commands", async () => {
     const { stdout } = await waybill(["delivery"]);
     expect(stdout).toContain("delivery replay");
@@ -86,7 +91,7 @@ test.each([
   ["partner update a", "Nothing to change"],
   ["partner rotate-key a --overlap soon", "--overlap: expected a duration"],
   ["partner list", "Which agent?"],
-  ["partner list --remote", "Nothing has been deployed"],
+  ["partner list --remote", "address is not known here"],
   ["partner list --url agent", "Expected the agent's URL"],
   ["partner list --url http://agent.invalid --token t", "Use https"],
   ["partner list --url http://127.0.0.1:1", "Set WAYBILL_TOKEN"],

@@ -103,7 +103,9 @@ export const deploy = command({
     const fingerprint = keys ? await Promise.all(keys.map(fingerprintOf)) : undefined;
     const findings = await examine(url, { patience, fingerprint });
     reportFindings(findings, terminal, { url, uploaded: Object.keys(missing) });
-    terminal.remark(`Live at ${url}. Next: waybill partner add ID ${remoteFlag(flags.env)}`);
+    terminal.remark(
+      `Live at ${url}. Next: ${context.program} partner add ID ${remoteFlag(flags.env)}`,
+    );
   },
 });
 

@@ -169,15 +169,10 @@ const rotateKey = command({
       terminal.line(`The new key of ${id}, shown only this once:`);
       terminal.fields({ Key: reply.key, "Key id": reply.keyId });
       for (const old of reply.partner.keys.filter((key) => key.id !== reply.keyId)) {
-        const revoke = commandLine(
-          "waybill",
-          "partner",
-          "revoke-key",
-          id,
-          old.id,
-          ...sameAgent(flags),
+        const revoke = commandLine("partner", "revoke-key", id, old.id, ...sameAgent(flags));
+        terminal.line(
+          `${old.id} works until ${shortTime(old.expiresAt) ?? `you run: ${context.program} ${revoke}`}`,
         );
-        terminal.line(`${old.id} works until ${shortTime(old.expiresAt) ?? `you run: ${revoke}`}`);
       }
     });
   },

@@ -71,13 +71,30 @@ function decision(verb: string, approve: boolean, summary: string, example: stri
   });
 }
 
+/** Likewise by name, so that repeating the command cannot settle the task's next request unseen. */
 function authorization(verb: string, granted: boolean, summary: string): Command {
   return action({
     verb,
     summary,
+    example: "--name NAME",
     route: "authorization",
-    options: { name: { value: "NAME", help: "Which one, if the task waits for several" } },
-    body: async ({ name }) => ({ granted, name }),
+    options: {
+      name: { value: "NAME", help: "From `task show`. Without it, you are shown and asked" },
+      ...YES,
+    },
+    async body({ name, yes }, { api, path }, context) {
+      if (name !== undefined) return { name, granted };
+      const { waits, summary } = await api.get<TaskDetail>(path);
+      const open = waits.find((wait) => wait.kind === "authorization");
+      if (!open) {
+        throw new Failure("failed", `Nothing waits for authorisation: it is ${standing(summary)}.`);
+      }
+      if (!context.terminal.wantsJson) {
+        showParts(`Authorisation "${open.name}"`, [{ text: open.text }], context.terminal);
+      }
+      await confirm(`${granted ? "Grant" : "Deny"} "${open.name}"?`, yes, context);
+      return { name: open.name, granted };
+    },
   });
 }
 
