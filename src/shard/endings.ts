@@ -4,7 +4,7 @@ import { encode, type JsonObject } from "../lib/json.ts";
 import type { Artifact, TerminalState } from "../protocol/types.ts";
 import { openDelegations } from "../store/delegation.ts";
 import type { Failure, Journaled, Limit } from "../store/entries.ts";
-import { journalOf, nextSeq } from "../store/shard/record.ts";
+import { journalOf } from "../store/shard/record.ts";
 import type { Ending, TaskRow } from "../store/shard/tasks.ts";
 import type { Act } from "./api.ts";
 import { announceCrash } from "./inbox.ts";
@@ -57,19 +57,12 @@ function end(
   failure?: Failure["kind"],
 ): TaskRow {
   shard.scheduler.stop(task.n);
-  const seq = nextSeq(shard.storage, task.n);
-  // A record that holds only the request has no journal to read.
-  const journal = seq > 2 ? journalOf(shard.storage, task.n) : [];
+  const journal = shard.recent.isBare(task.n) ? [] : journalOf(shard.storage, task.n);
   for (const abandoned of openDelegations(journal)) {
     shard.notifier.post(abandoned.remoteTaskId, { abandoned });
   }
   const ending = { failure, ...totalsOf(journal) };
-  const ended = publish(
-    shard,
-    task,
-    { ...event, seq },
-    { activity: "ended", due: null, waits: [], ending },
-  );
+  const ended = publish(shard, task, event, { activity: "ended", due: null, waits: [], ending });
   shard.quota.returnTask();
   retainFrom(shard, ended);
   return ended;

@@ -6,23 +6,23 @@ import type { Host } from "../run/host.ts";
 import type { EarlierTask } from "../skill/context.ts";
 import { MAX_CONTENT_BYTES } from "../skill/files.ts";
 import { earlierTasks } from "../store/shard/listing.ts";
-import { append, journalOf, open, openText, rowAt } from "../store/shard/record.ts";
+import { journalOf, open, openText, rowAt } from "../store/shard/record.ts";
 import type { TaskRow } from "../store/shard/tasks.ts";
 import { partnersTask } from "./access.ts";
 import { createRegistry } from "./registry.ts";
 import type { Ticket } from "./scheduler.ts";
 import type { Shard } from "./shard.ts";
-import { publish, update } from "./transitions.ts";
+import { note, publish, update } from "./transitions.ts";
 
 const MAX_EARLIER_TASKS = 50;
 const MAX_EARLIER_LENGTH = MiB;
 
-export function hostFor(shard: Shard, task: TaskRow, ticket: Ticket, isNew: boolean): Host {
+export function hostFor(shard: Shard, task: TaskRow, ticket: Ticket): Host {
   const { storage, scheduler } = shard;
   let wasInterrupted = task.interruptions > 0;
   return {
     now: () => Date.now(),
-    journal: async () => (isNew ? [] : journalOf(storage, task.n)),
+    journal: async () => (shard.recent.isBare(task.n) ? [] : journalOf(storage, task.n)),
 
     async read(seq) {
       const row = rowAt(storage, task.n, seq, ["value", "message"]);
@@ -36,7 +36,7 @@ export function hostFor(shard: Shard, task: TaskRow, ticket: Ticket, isNew: bool
       const seq = shard.commit(() => {
         // A task that gets on is not the one that kills the runtime, however many deploys hit it.
         if (isHeadway) update(shard, partnersTask(shard, task.n), { interruptions: 0 });
-        return append(storage, task.n, at, { key, entry, value });
+        return note(shard, task, { key, entry, value }, at);
       });
       if (isHeadway) {
         wasInterrupted = false;

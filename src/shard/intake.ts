@@ -36,12 +36,20 @@ export async function receive(
   submission: Submission,
   isAwaited: boolean,
 ): Promise<TaskRow> {
+  const { arriving } = shard;
+  const { messageKey } = submission;
+  // Copies of one message take turns, so that each finds what the one before it stored.
+  while (arriving.has(messageKey)) await arriving.get(messageKey);
+  const turn = Promise.withResolvers<void>();
+  arriving.set(messageKey, turn.promise);
   const claim = new Claim("shard");
   try {
     if (submission.bytes) claim.growTo(submission.bytes);
     return await take(shard, await arrive(submission), isAwaited);
   } finally {
     claim.release();
+    arriving.delete(messageKey);
+    turn.resolve();
   }
 }
 
@@ -66,8 +74,6 @@ async function take(shard: Shard, arrival: Arrival, isAwaited: boolean): Promise
 
   // Nothing is awaited from here on, so what is looked up now still holds when it is written.
   checkCaller(shard, caller);
-  const twin = findRetry(shard, arrival);
-  if (twin) return twin;
   const task = shard.commit(() => {
     const taken = skill
       ? create(shard, arrival, skill)
@@ -160,14 +166,14 @@ function asStored(message: Message, { id: taskId, contextId }: TaskRow): Message
 }
 
 function create(shard: Shard, arrival: Arrival, skill: SkillDefinition): TaskRow {
-  const { storage, scheduler } = shard;
+  const { storage, scheduler, recent } = shard;
   const { request, conditions, sender, origin, messageKey } = arrival;
   const now = Date.now();
   const deadline = shortened(now + skill.limits.deadline, conditions);
   const outputModes = admitOutputModes(skill, request.configuration?.acceptedOutputModes);
   shard.quota.takeTask();
 
-  const n = highestRow(storage) + 1;
+  const n = (recent.highestRow ?? highestRow(storage)) + 1;
   const { accept, hops } = conditions;
   const { bytes } = arrival;
   const { traceparent, digest: inputDigest } = sender;
@@ -193,7 +199,7 @@ function create(shard: Shard, arrival: Arrival, skill: SkillDefinition): TaskRow
     terms: { origin, inputDigest, accept, outputModes, traceparent, hops, bytes },
   };
   insertTask(storage, task);
-  shard.recent.put(task);
+  recent.putNew(task);
   const received = {
     entry: { kind: "received", skill: skill.id, skillVersion: skill.version, deadline, ...sender },
     status: statusOf(task.state, now),

@@ -21,7 +21,7 @@ export interface Start {
    * counted, and would be run again for ever.
    */
   ready: Promise<void> | undefined;
-  /** Given with a task that has just been made, so that neither this nor its journal is read. */
+  /** Given with a task that has just been made, so that it is not read back. */
   firstMessage?: Message;
 }
 
@@ -38,7 +38,7 @@ export async function conduct(
   let commit: (current: TaskRow) => unknown;
   if (skill?.version === task.skillVersion) {
     const job = jobFor(shard, task, skill, firstMessage ?? readFirstMessage(shard, task));
-    ticket.pass = startPass(job, hostFor(shard, task, ticket, firstMessage !== undefined));
+    ticket.pass = startPass(job, hostFor(shard, task, ticket));
     commit = await prepare(shard, task, skill, await ticket.pass.outcome, ticket);
   } else {
     commit = (current) => holdOutdated(shard, current, skill);

@@ -47,6 +47,8 @@ export class Shard {
   readonly courier = new Courier(this);
   readonly notifier = new Notifier(this);
   readonly quota = new Quota(this);
+  /** The messages that are being taken in, by key. */
+  readonly arriving = new Map<string, Promise<void>>();
   readonly recent = new Recent();
   readonly watchers = new Watchers();
   #identity: { profile: PartnerProfile; index: number } | undefined;

@@ -56,8 +56,6 @@ export interface Event extends Omit<NewEntry, "status"> {
   says?: { parts: Part[]; metadata?: JsonObject } | undefined;
   /** Whether that is a turn of the conversation, and so belongs in the task's history. */
   isTurn?: boolean;
-  /** The record's next number, if the caller has it. */
-  seq?: number;
 }
 
 /** A change that the partner does not see. */
@@ -70,17 +68,21 @@ export function note(
   shard: Shard,
   task: TaskRow,
   entry: Omit<NewEntry, "status" | "artifact">,
+  at: number = Date.now(),
 ): number {
-  return append(shard.storage, task.n, Date.now(), entry);
+  shard.recent.addTo(task.n);
+  return append(shard.storage, task.n, at, entry);
 }
 
 /** A change that the partner sees. */
 export function publish(shard: Shard, task: TaskRow, event: Event, changes?: Changes): TaskRow {
-  const { state, says, isTurn, seq = nextSeq(shard.storage, task.n), ...entry } = event;
+  const { state, says, isTurn, ...entry } = event;
   if (!LEGAL[task.state].includes(state)) {
     throw new Error(`A task cannot go from ${task.state} to ${state}.`);
   }
   const now = Math.max(Date.now(), task.updatedAt);
+  const wasBare = shard.recent.addTo(task.n);
+  const seq = wasBare ? 2 : nextSeq(shard.storage, task.n);
   const message: Message | undefined = says && {
     messageId: `${task.id}-${seq}`,
     contextId: task.contextId,
@@ -92,7 +94,7 @@ export function publish(shard: Shard, task: TaskRow, event: Event, changes?: Cha
   const status = statusOf(state, now, message);
   append(shard.storage, task.n, now, { ...entry, status, ...(isTurn && { message }) }, seq);
   const next = save(shard, task, { ...task, ...changes, state, updatedAt: now, statusSeq: seq });
-  enqueueEvent(shard, next, entry);
+  if (!wasBare) enqueueEvent(shard, next, entry);
   if (state !== task.state) logState(shard, next);
   return next;
 }

@@ -84,6 +84,7 @@ export function registerWebhook(shard: Shard, task: TaskRow, prepared: Prepared)
   }
   const webhook = { ...prepared, task: task.n };
   saveWebhook(storage, webhook);
+  shard.recent.addTo(task.n);
 
   const lane = { task: task.n, webhook: webhook.id };
   const { host } = new URL(webhook.url);
