@@ -21,10 +21,8 @@ export interface Agent {
 
 export function createAgent(platform: Platform, options: AgentOptions): Agent {
   const definition = defineAgent(options);
-  const app = createApp(platform, definition);
   return {
-    // The execution context is whatever the platform, or the app that mounts this one, passes on.
-    fetch: (request, env, context) => app.fetch(request, env ?? {}, context as ExecutionContext),
+    fetch: createApp(platform, definition),
     objects: {
       WaybillShard: shardClass(platform, definition),
       WaybillDirectory: directoryClass(platform),

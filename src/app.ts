@@ -11,30 +11,38 @@ import { ApiError } from "./protocol/errors.ts";
 import { createService } from "./service/service.ts";
 import type { AgentDefinition } from "./skill/types.ts";
 
-/** Every route of an agent. */
-export function createApp(platform: Platform, agent: AgentDefinition): Hono<HttpEnv> {
+function createRoutes(): Hono<HttpEnv> {
   const app = new Hono<HttpEnv>();
-  let isSetUp = false;
-
-  app.use(async (context, next) => {
-    const service = createService(platform, agent, context.env ?? {}, context.req.raw);
-    // A missing export or key is told on the first request, not when a task comes to need it.
-    if (!isSetUp) {
-      for (const name of OBJECT_NAMES) namespaceOf(platform, name);
-      await service.keys();
-      isSetUp = true;
-    }
-    context.set("service", service);
-    await next();
-  });
-
-  for (const routes of [discoveryRoutes, a2aRoutes, oauthRoutes, adminRoutes, consoleRoutes])
+  for (const routes of [discoveryRoutes, a2aRoutes, oauthRoutes, adminRoutes, consoleRoutes]) {
     app.route("/", routes);
-
-  app.onError((error, context) => errorResponse(error, context.req.raw));
-  app.notFound((context) => {
+  }
+  app.onError((error, c) => errorResponse(error, c.req.raw));
+  app.notFound((c) => {
     const advice = "There is nothing at this address. Start at /.well-known/agent-card.json.";
-    return errorResponse(new ApiError("NOT_FOUND", advice), context.req.raw);
+    return errorResponse(new ApiError("NOT_FOUND", advice), c.req.raw);
   });
   return app;
+}
+
+/** Serves every route of an agent. */
+export function createApp(
+  platform: Platform,
+  agent: AgentDefinition,
+): (request: Request, env?: unknown) => Promise<Response> {
+  const routes = createRoutes();
+  let isSetUp = false;
+  return async (request, env) => {
+    try {
+      const service = createService(platform, agent, env ?? {}, request);
+      // A missing export or key is told on the first request, not when a task comes to need it.
+      if (!isSetUp) {
+        for (const name of OBJECT_NAMES) namespaceOf(platform, name);
+        await service.keys();
+        isSetUp = true;
+      }
+      return await routes.fetch(request, service);
+    } catch (error) {
+      return errorResponse(error, request);
+    }
+  };
 }

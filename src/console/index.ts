@@ -15,7 +15,7 @@ import { type ConsoleEnv, refuseCrossSite } from "./request.ts";
 import { askToSignIn, operatorOf, sessionRoutes } from "./session.ts";
 import { taskRoutes } from "./task/routes.ts";
 
-type HttpEnv = { Variables: { service: Service } };
+type HttpEnv = { Bindings: Service };
 
 /** Pages only read requests and draw replies. The service checks the role and does the work. */
 const admin = new Hono<ConsoleEnv>()
@@ -46,5 +46,5 @@ const admin = new Hono<ConsoleEnv>()
 
 /** Mount these after the operator API, since they answer every other path under `/admin`. */
 export const consoleRoutes: Hono<HttpEnv> = new Hono<HttpEnv>()
-  .get("/", (c) => publicPage(c.get("service")))
+  .get("/", (c) => publicPage(c.env))
   .route("/admin", admin);

@@ -10,12 +10,12 @@ import { listPartners } from "../service/admin/partners.ts";
 import type { Service } from "../service/service.ts";
 import { anyOf, type Fields, type Filter } from "./view/forms.ts";
 
-export type ConsoleEnv = { Variables: { service: Service; operator: Operator } };
+export type ConsoleEnv = { Bindings: Service; Variables: { operator: Operator } };
 export type Visit = Context<ConsoleEnv>;
 
 /** The two arguments that every operator action begins with. */
 export function actor(c: Visit): [Service, Operator] {
-  return [c.get("service"), c.get("operator")];
+  return [c.env, c.get("operator")];
 }
 
 /** The query, less the fields that were left empty and the word of what was just done. */
@@ -51,7 +51,7 @@ export async function formOf(c: Visit): Promise<Fields> {
 export function refuseCrossSite(c: Visit): void {
   if (c.req.method === "GET" || c.req.method === "HEAD") return;
   const site = c.req.header("Sec-Fetch-Site");
-  const ours = [new URL(c.req.url).origin, c.get("service").origin];
+  const ours = [new URL(c.req.url).origin, c.env.origin];
   if (site ? site === "same-origin" : ours.includes(c.req.header("Origin") ?? "")) return;
   throw new ApiError("FORBIDDEN", "That form did not come from this console, so nothing was done.");
 }

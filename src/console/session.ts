@@ -23,7 +23,7 @@ const BINDING = { owner: "console", purpose: "session" };
 export const sessionRoutes: Hono<ConsoleEnv> = new Hono<ConsoleEnv>()
   .get("/sign-in", (c) => signInPage(c))
   .post("/sign-in", async (c) => {
-    const service = c.get("service");
+    const service = c.env;
     const token = (await formOf(c)).token?.trim() || "none";
     try {
       const operator = await authenticateOperator(service, token);
@@ -43,7 +43,7 @@ export const sessionRoutes: Hono<ConsoleEnv> = new Hono<ConsoleEnv>()
 
 /** Whoever is signed in, if anyone still is. */
 export async function operatorOf(c: Visit): Promise<Operator | undefined> {
-  const service = c.get("service");
+  const service = c.env;
   const [, cookie = ""] =
     c.req.header("Cookie")?.match(`(?:^|; *)${cookieName(c)}=([\\w-]+)`) ?? [];
   const sealed = new TextDecoder().decode(fromBase64(cookie));
@@ -76,7 +76,7 @@ function destinationOf(c: Visit): string {
 
 /** The prefix keeps a neighbouring subdomain from setting it. The port tells local agents apart. */
 function cookieName(c: Visit): string {
-  const { protocol, port } = new URL(c.get("service").origin);
+  const { protocol, port } = new URL(c.env.origin);
   return protocol === "https:" ? "__Host-waybill" : `waybill${port}`;
 }
 
@@ -90,7 +90,7 @@ function writeCookie(c: Visit, sealed: string, lifetime: number): void {
 }
 
 function signInPage(c: Visit, refused?: Refused): Promise<Response> {
-  const { name } = c.get("service").agent;
+  const { name } = c.env.agent;
   const secret = html`type="password" autocomplete="current-password" required autofocus`;
   return respond(
     `Sign in · ${name}`,

@@ -42,12 +42,12 @@ for (const base of ["", "/a2a", "/a2a/v0.3"]) {
 }
 
 publish(JWKS_PATH, async (c) => {
-  const { jwks } = await c.get("service").keys();
+  const { jwks } = await c.env.keys();
   return cacheable(c.req.raw, JSON.stringify(jwks), await digest(jwks));
 });
 
 publish("/contracts/:file", async (c) => {
-  const service = c.get("service");
+  const service = c.env;
   const isNamed = (skill: SkillDefinition): boolean => `${skill.id}.json` === c.req.param("file");
   const skill =
     skillsFor(service.agent).find(isNamed) ??
@@ -61,7 +61,7 @@ publish("/contracts/:file", async (c) => {
 });
 
 async function serveCard(c: Context<HttpEnv>, version: ProtocolVersion): Promise<Response> {
-  const service = c.get("service");
+  const service = c.env;
   const { agent, origin } = service;
   const subject = { agent, origin, skills: skillsFor(agent), version };
   const card = await signedCard(subject, await service.keys());

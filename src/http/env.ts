@@ -1,4 +1,4 @@
 import type { Service } from "../service/service.ts";
 
-/** What every route finds on its context. */
-export type HttpEnv = { Variables: { service: Service } };
+/** Every route finds the request's `Service` as `c.env`, which takes no middleware. */
+export type HttpEnv = { Bindings: Service };

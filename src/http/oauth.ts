@@ -16,7 +16,7 @@ const NO_STORE = { "cache-control": "no-store", pragma: "no-cache" };
 
 export const oauthRoutes: Hono<HttpEnv> = new Hono<HttpEnv>().all("/oauth/token", async (c) => {
   try {
-    return await grant(c.get("service"), c.req.raw);
+    return await grant(c.env, c.req.raw);
   } catch (error) {
     const reason = error instanceof ApiError && error.refusal;
     if (reason && reason.reason === "UNAUTHENTICATED") {

@@ -97,25 +97,15 @@ function isPlainObject(value: unknown): value is Record<string, unknown> {
 
 /** What a trip through JSON gives, for a value that `whyNotJson` passes. It shares the strings. */
 export function copyJson<T>(value: T): T {
-  // Adding zero turns -0 into 0, as JSON does.
+  // A copy has the type of its original. Adding zero turns -0 into 0, as JSON does.
   if (typeof value === "number") return (value + 0) as T;
   if (typeof value !== "object" || value === null) return value;
-  const copy = Array.isArray(value)
-    ? value.map(copyJson)
-    : Object.fromEntries(
-        Object.entries(value)
-          .filter(([, member]) => member !== undefined)
-          .map(([key, member]) => [key, copyJson(member)]),
-      );
-  // A copy has the type of its original.
-  return copy as T;
-}
-
-/** Roughly the bytes that a value takes, without the cost of writing it out. */
-export function weigh(value: unknown): number {
-  if (typeof value === "string") return value.length + 2;
-  if (typeof value !== "object" || value === null) return 4;
-  let weight = 2;
-  for (const key in value) weight += key.length + weigh(Reflect.get(value, key));
-  return weight;
+  if (Array.isArray(value)) return value.map(copyJson) as T;
+  // Spreading first makes every key the copy's own, even `__proto__`.
+  const copy = { ...value };
+  for (const key in copy) {
+    if (copy[key] === undefined) delete copy[key];
+    else copy[key] = copyJson(copy[key]);
+  }
+  return copy;
 }

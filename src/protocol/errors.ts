@@ -60,19 +60,28 @@ export function invalidField(field: string, description: string): ApiError {
   return invalidFields([{ field, description }]);
 }
 
-/** What a Durable Object returns, since a thrown error crosses RPC without its class. */
-export type Reply<T> = { value: T } | { refusal: Refusal };
+/**
+ * What a Durable Object returns, since a thrown error crosses RPC without its class. Text goes
+ * unwrapped, because RPC carries a string much faster than an object.
+ */
+export type Reply<T> = (T & string) | { value: T } | { refusal: Refusal };
 
-export async function toReply<T>(work: () => T | Promise<T>): Promise<Reply<T>> {
-  try {
-    return { value: await work() };
-  } catch (error) {
-    if (error instanceof ApiError) return { refusal: error.refusal };
-    throw error;
-  }
+function toReply(work: () => unknown): Promise<Reply<unknown>> {
+  // Not an async function, which would keep `work` and its arguments for as long as it waits.
+  return new Promise((resolve) => resolve(work())).then(wrap, refuse);
+}
+
+function wrap(value: unknown): Reply<unknown> {
+  return typeof value === "string" ? value : { value };
+}
+
+function refuse(error: unknown): Reply<unknown> {
+  if (error instanceof ApiError) return { refusal: error.refusal };
+  throw error;
 }
 
 export function fromReply<T>(reply: Reply<T>): T {
+  if (typeof reply === "string") return reply;
   if ("value" in reply) return reply.value;
   throw new ApiError(reply.refusal.reason, reply.refusal.message, reply.refusal);
 }

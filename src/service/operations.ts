@@ -1,8 +1,7 @@
 /** The A2A operations in the Worker: each finds the shard that holds its subject, and calls it once. */
 
-import { weigh } from "../lib/json.ts";
+import { type Encoded, encode } from "../lib/json.ts";
 import type { Reply } from "../protocol/errors.ts";
-import { SMALL_REQUEST } from "../protocol/in-flight.ts";
 import type { CallOptions, Operations } from "../protocol/operations.ts";
 import type { SendMessageRequest } from "../protocol/types.ts";
 import type { ShardApi, Submission } from "../shard/api.ts";
@@ -20,13 +19,11 @@ export function operationsFor(service: Service, caller: Caller, options: CallOpt
 
   async function submit<T>(
     request: SendMessageRequest,
-    call: (shard: ShardApi, submission: Submission) => Promise<Reply<T>>,
+    call: (shard: ShardApi, submission: Encoded<Submission>) => Promise<Reply<T>>,
   ): Promise<T> {
     const { messageId, taskId, contextId } = request.message;
     const messageKey = await messageKeyOf(partnerId, messageId);
-    const weight = weigh(request);
-    const bytes = weight > SMALL_REQUEST ? weight : undefined;
-    const submission = { caller, options, origin: service.origin, messageKey, request, bytes };
+    const submission = encode({ caller, options, origin: service.origin, messageKey, request });
     const index =
       taskId === undefined
         ? shardOfContext(contextId ?? messageKey, shards)
@@ -40,7 +37,7 @@ export function operationsFor(service: Service, caller: Caller, options: CallOpt
     streamMessage: (request) =>
       submit(request, (shard, sent) => shard.streamMessage(sent)).then(unpackFrames),
     getTask: (request) =>
-      onTask(request.id, (shard) => shard.getTask(caller, request)).then(unpack),
+      onTask(request.id, (shard) => shard.getTask(encode([caller, request]))).then(unpack),
     listTasks: (request) => listTasks(service, caller, request),
     cancelTask: ({ id }) => onTask(id, (shard) => shard.cancelTask(caller, id)).then(unpack),
     subscribe: ({ id }) =>

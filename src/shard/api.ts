@@ -34,8 +34,6 @@ export interface Submission {
   origin: string;
   messageKey: string;
   request: SendMessageRequest;
-  /** The size of the request, if it is large enough to count against an isolate's memory. */
-  bytes: number | undefined;
 }
 
 /** A place in a list that is ordered by newest update. */
@@ -147,11 +145,14 @@ export interface Act {
 
 type Call<T> = Promise<Reply<T>>;
 
-/** Each call checks the caller's credential, suspension and rate before anything else. */
+/**
+ * Each call checks the caller's credential, suspension and rate before anything else. The busiest
+ * take JSON text, which RPC carries faster than it does objects.
+ */
 export interface PartnerCalls {
-  sendMessage(submission: Submission): Call<Packed<SendMessageResponse>>;
-  streamMessage(submission: Submission): Call<FrameLines>;
-  getTask(caller: Caller, request: GetTaskRequest): Call<Packed<Task>>;
+  sendMessage(submission: Encoded<Submission>): Call<Packed<SendMessageResponse>>;
+  streamMessage(submission: Encoded<Submission>): Call<FrameLines>;
+  getTask(asked: Encoded<[Caller, GetTaskRequest]>): Call<Packed<Task>>;
   listTasks(caller: Caller, query: TaskQuery): Call<Packed<TaskPage>>;
   cancelTask(caller: Caller, id: string): Call<Packed<Task>>;
   subscribe(caller: Caller, id: string, lastEventId: number | undefined): Call<FrameLines>;

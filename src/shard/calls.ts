@@ -1,17 +1,19 @@
 /** Each RPC call of a shard, and what it does. */
 
-import { encode } from "../lib/json.ts";
+import { decode, type Encoded, encode } from "../lib/json.ts";
 import { ApiError } from "../protocol/errors.ts";
+import { SMALL_REQUEST } from "../protocol/in-flight.ts";
 import { isTerminal } from "../protocol/types.ts";
 import { skillsFor } from "../skill/define.ts";
 import type { Caller } from "../store/profile.ts";
-import type { TaskRow } from "../store/shard/tasks.ts";
-import { checkCaller, operatorsTask, partnersTask } from "./access.ts";
-import type { Act, OperatorCalls, PartnerCalls, ShardApi, TaskSummary } from "./api.ts";
+import { type TaskRow, taskHeading } from "../store/shard/tasks.ts";
+import { checkCaller, operatorsTask, partnersTask, taskNotFound } from "./access.ts";
+import type { Act, OperatorCalls, PartnerCalls, ShardApi, Submission, TaskSummary } from "./api.ts";
 import { BOARD_CALLS } from "./board.ts";
 import * as decisions from "./decisions.ts";
 import { cancel } from "./endings.ts";
 import { exportRecord, figures, inspect, summaryOf } from "./inspection.ts";
+import type { Admitted } from "./intake.ts";
 import { dismissDelivery, listDeliveries, replayDelivery } from "./letters.ts";
 import { listTasks, pageOf } from "./lists.ts";
 import { pack } from "./packing.ts";
@@ -23,10 +25,14 @@ import { taskView } from "./views.ts";
 import { createPushConfig, deletePushConfig, getPushConfig, listPushConfigs } from "./webhooks.ts";
 
 const PARTNER_CALLS: Handlers<PartnerCalls> = {
-  sendMessage: (shard, sent) => send(admit(shard, sent.caller), sent).then(pack),
-  streamMessage: (shard, sent) => streamMessage(admit(shard, sent.caller), sent),
-  getTask: (shard, caller, { id, historyLength }) =>
-    pack(taskView(shard.storage, partnersTask(admit(shard, caller), id), { historyLength })),
+  sendMessage: (shard, sent) => send(shard, admitMessage(shard, sent)).then(pack),
+  streamMessage: (shard, sent) => streamMessage(shard, admitMessage(shard, sent)),
+  getTask: (shard, asked) => {
+    const [caller, { id, historyLength }] = decode(asked);
+    const task = taskHeading(admit(shard, caller).storage, id);
+    if (!task) throw taskNotFound();
+    return pack(taskView(shard.storage, task, { historyLength }));
+  },
   listTasks: (shard, caller, query) => pack(listTasks(admit(shard, caller), query)),
   cancelTask: (shard, caller, id) =>
     pack(taskView(shard.storage, cancelTask(admit(shard, caller), id))),
@@ -70,6 +76,12 @@ function admit(shard: Shard, caller: Caller): Shard {
   checkCaller(shard, caller);
   shard.quota.takeRequest();
   return shard;
+}
+
+function admitMessage(shard: Shard, sent: Encoded<Submission>): Admitted {
+  const submission = decode(sent);
+  admit(shard, submission.caller);
+  return { ...submission, bytes: sent.length > SMALL_REQUEST ? sent.length : undefined };
 }
 
 function deciding<A extends Act>(

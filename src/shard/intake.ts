@@ -20,8 +20,14 @@ import type { Shard } from "./shard.ts";
 import { logState, statusOf } from "./transitions.ts";
 import { prepareWebhook, registerWebhook } from "./webhooks.ts";
 
+/** A message from a caller who has been let in. */
+export interface Admitted extends Submission {
+  /** Its size, if it is large enough to count against the isolate's memory. */
+  bytes: number | undefined;
+}
+
 /** A message with what has been worked out from it. */
-export interface Arrival extends Submission {
+export interface Arrival extends Admitted {
   conditions: Conditions;
   sender: Sender;
   conditionsDigest: string | null;
@@ -33,7 +39,7 @@ export interface Arrival extends Submission {
  */
 export async function receive(
   shard: Shard,
-  submission: Submission,
+  submission: Admitted,
   isAwaited: boolean,
 ): Promise<TaskRow> {
   const { arriving } = shard;
@@ -99,7 +105,7 @@ async function take(shard: Shard, arrival: Arrival, isAwaited: boolean): Promise
   return task;
 }
 
-async function arrive(submission: Submission): Promise<Arrival> {
+async function arrive(submission: Admitted): Promise<Arrival> {
   const { request, caller, options, messageKey } = submission;
   const conditions = readConditions(request);
   // `route` is shown the message, and must not change what is stored.

@@ -32,7 +32,7 @@ export function packFrame(frame: Frame | "idle" | Refusal): Uint8Array {
 
 function unpackFrame(line: string): Frame | "idle" {
   if (line === "") return "idle";
-  if (line.startsWith("{")) return fromReply({ refusal: JSON.parse(line) });
+  if (line.startsWith("{")) return fromReply<never>({ refusal: JSON.parse(line) });
   const space = line.indexOf(" ");
   return {
     id: Number(line.slice(0, space)),

@@ -5,7 +5,7 @@ import { loadKeyring } from "../keys/keyring.ts";
 import { logFault } from "../lib/log.ts";
 import { callObject, objectNames, type Platform } from "../lib/platform.ts";
 import type { Settings } from "../lib/settings.ts";
-import type { Reply } from "../protocol/errors.ts";
+import { fromReply, type Reply } from "../protocol/errors.ts";
 import type { Registry } from "../run/peers.ts";
 import type { RegistryCalls } from "../store/directory/peers.ts";
 
@@ -17,7 +17,7 @@ export function createRegistry(platform: Platform, settings: Settings): Registry
         throw new ClientError("unreachable", "The registry of peers did not answer.");
       },
     );
-    if ("value" in reply) return reply.value;
+    if (typeof reply === "string" || "value" in reply) return fromReply(reply);
     throw new ClientError("no-peer", reply.refusal.message);
   }
 

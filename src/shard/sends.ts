@@ -5,8 +5,7 @@ import { isInterrupted, isTerminal, type SendMessageResponse } from "../protocol
 import { timerDelay } from "../run/pass.ts";
 import type { TaskRow } from "../store/shard/tasks.ts";
 import { checkCaller, partnersTask } from "./access.ts";
-import type { Submission } from "./api.ts";
-import { receive } from "./intake.ts";
+import { type Admitted, receive } from "./intake.ts";
 import type { Shard } from "./shard.ts";
 import { replyView, taskView } from "./views.ts";
 
@@ -19,11 +18,11 @@ export function repliesWithMessage({ agent }: Shard, task: TaskRow): boolean {
 
 export async function send(
   shard: Shard,
-  submission: Submission,
+  submission: Admitted,
 ): Promise<Encoded<SendMessageResponse>> {
   const { returnImmediately = false, historyLength } = submission.request.configuration ?? {};
   let task = await receive(shard, submission, !returnImmediately);
-  // The wait may be long, and RPC keeps its arguments until the call returns.
+  // The wait may be long, and the message is in storage now.
   Reflect.deleteProperty(submission, "request");
   const asMessage = repliesWithMessage(shard, task);
   task =
@@ -36,7 +35,7 @@ export async function send(
 async function comeToRest(
   shard: Shard,
   n: number,
-  { caller, options }: Submission,
+  { caller, options }: Admitted,
 ): Promise<TaskRow> {
   const startedAt = Date.now();
   const seconds = Math.min(

@@ -13,8 +13,8 @@ import type { Caller } from "../store/profile.ts";
 import { rowAt } from "../store/shard/record.ts";
 import type { TaskRow } from "../store/shard/tasks.ts";
 import { checkCaller, partnersTask } from "./access.ts";
-import type { FrameLines, Submission } from "./api.ts";
-import { receive } from "./intake.ts";
+import type { FrameLines } from "./api.ts";
+import { type Admitted, receive } from "./intake.ts";
 import { closeBytes, packFrame } from "./packing.ts";
 import { repliesWithMessage } from "./sends.ts";
 import type { Shard } from "./shard.ts";
@@ -34,7 +34,7 @@ interface Following {
   closesAt(state: TaskState): boolean;
 }
 
-export async function streamMessage(shard: Shard, submission: Submission): Promise<FrameLines> {
+export async function streamMessage(shard: Shard, submission: Admitted): Promise<FrameLines> {
   const { caller, options, request } = submission;
   const { taskId } = request.message;
   // Asked before an answer is taken, so that a refusal stores nothing.

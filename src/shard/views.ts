@@ -17,7 +17,7 @@ import {
 } from "../protocol/types.ts";
 import { MAX_SEQ, sizeOf } from "../store/shard/chunks.ts";
 import { openText, publicRows, type Row, rowAt, rows } from "../store/shard/record.ts";
-import type { TaskRow } from "../store/shard/tasks.ts";
+import type { Heading } from "../store/shard/tasks.ts";
 import type { Storage } from "../store/sql.ts";
 
 /** Room for the largest message. Older ones are left out beyond that, as A2A allows. */
@@ -41,7 +41,7 @@ export interface ViewOptions {
 
 export function taskView(
   storage: Storage,
-  task: TaskRow,
+  task: Heading,
   options: ViewOptions = {},
 ): Encoded<Task> {
   const { historyLength, artifacts = "if any", asOf } = options;
@@ -66,7 +66,7 @@ export function taskView(
   });
 }
 
-function lastStatusUpTo(storage: Storage, task: TaskRow, to: number): number {
+function lastStatusUpTo(storage: Storage, task: Heading, to: number): number {
   const span = { to, having: "status", newestFirst: true, limit: 1 } as const;
   return rows(storage, task.n, ["status"], span)[0]?.seq ?? 1;
 }
@@ -101,7 +101,7 @@ export interface TaskEvent {
 }
 
 /** The first event after the given one, if there is one yet. */
-export function eventAfter(storage: Storage, task: TaskRow, after: number): TaskEvent | undefined {
+export function eventAfter(storage: Storage, task: Heading, after: number): TaskEvent | undefined {
   const span = { from: eventId.seq(after + 1), having: "status", limit: 1 } as const;
   const [row] = rows(storage, task.n, ["status", "artifact"], span);
   if (!row) return undefined;

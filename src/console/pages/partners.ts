@@ -49,7 +49,7 @@ export const partnerRoutes: Hono<ConsoleEnv> = new Hono<ConsoleEnv>()
   .get("/", (c) => listPage(c))
   .post("/", async (c) => {
     const typed = await formOf(c);
-    const granted = [...c.get("service").agent.skills.keys()].filter((id) => typed[`skill:${id}`]);
+    const granted = [...c.env.agent.skills.keys()].filter((id) => typed[`skill:${id}`]);
     const skills = granted.length > 0 ? granted : undefined;
     try {
       const request = parseWith(AddPartnerRequest, { id: typed.id, name: typed.name, skills });
@@ -173,7 +173,7 @@ function partnerPage(c: Visit, partner: PartnerAccount): Promise<Response> {
 
 /** The reply to the form itself, since a secret is kept nowhere that a redirect could read it. */
 async function secretsPage(c: Visit, partner: PartnerAccount, secrets: Fields): Promise<Response> {
-  const { origin, keys } = c.get("service");
+  const { origin, keys } = c.env;
   const { jwks, signing } = await keys();
   const signer = jwks.keys.find(({ kid }) => kid === signing[0].kid);
   const shown = Object.entries({

@@ -24,7 +24,7 @@ export async function tasksPage(c: Visit): Promise<Response> {
     { section: "Tasks", lead: "What partners have sent, latest change first." },
     filters(query, {
       state: anyOf(TASK_STATES),
-      skill: anyOf(c.get("service").agent.skills.keys(), String),
+      skill: anyOf(c.env.agent.skills.keys(), String),
       partner: await partnerFilter(c),
       since: "date",
     }),

@@ -86,7 +86,7 @@ async function taskPage(
   const { id, partnerId, skill, skillVersion, state, createdAt, deadline } = subject.summary;
   const deliveries = await undelivered(c, task);
   const dead = deliveries.filter(({ state }) => state === "dead").length;
-  const shape = c.get("service").agent.skills.get(skill)?.output;
+  const shape = c.env.agent.skills.get(skill)?.output;
   const { view, isPartial } = compare(subject);
   return page(
     c,

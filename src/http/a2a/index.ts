@@ -16,9 +16,9 @@ for (const pattern of ["/a2a/*", "//a2a/*"]) {
     // The card is served below `/a2a` too.
     if (path.includes("/.well-known/")) return next();
     const jsonRpc = JSON_RPC_PATH.exec(path);
-    if (!jsonRpc) return serveRest(c.get("service"), request);
+    if (!jsonRpc) return serveRest(c.env, request);
     return request.method === "POST"
-      ? serveJsonRpc(c.get("service"), request, jsonRpc[1] ? ["0.3"] : ["1.0", "0.3"])
+      ? serveJsonRpc(c.env, request, jsonRpc[1] ? ["0.3"] : ["1.0", "0.3"])
       : jsonRpcErrorResponse(wrongVerb(request.method, ["POST"]), request, "null");
   });
 }

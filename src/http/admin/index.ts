@@ -14,7 +14,7 @@ import { taskRoutes } from "./tasks.ts";
 
 const api = new Hono<AdminEnv>()
   .use(async (c, next) => {
-    c.set("operator", await authenticateOperator(c.get("service"), bearerToken(c.req.raw)));
+    c.set("operator", await authenticateOperator(c.env, bearerToken(c.req.raw)));
     await next();
     // Replies hold secrets, drafts and partners' text.
     c.header("cache-control", "no-store");

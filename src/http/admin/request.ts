@@ -6,11 +6,11 @@ import type { Operator } from "../../service/admin/access.ts";
 import type { Service } from "../../service/service.ts";
 import { readJsonBody } from "../body.ts";
 
-export type AdminEnv = { Variables: { service: Service; operator: Operator } };
+export type AdminEnv = { Bindings: Service; Variables: { operator: Operator } };
 
 /** The two arguments that every operator action begins with. */
 export function actor(c: Context<AdminEnv>): [Service, Operator] {
-  return [c.get("service"), c.get("operator")];
+  return [c.env, c.get("operator")];
 }
 
 /** No body reads as `{}`. */

@@ -81,6 +81,15 @@ export function taskWithId(storage: Storage, id: string): TaskRow | undefined {
   return task?.id === id ? task : undefined;
 }
 
+/** What a view needs of a task. */
+export type Heading = Pick<TaskRow, "n" | "id" | "contextId" | "skill" | "deadline" | "statusSeq">;
+
+export function taskHeading(storage: Storage, id: string): Heading | undefined {
+  const query = `SELECT n, id, contextId, skill, deadline, statusSeq FROM tasks
+    WHERE n = ? AND id = ? AND activity != 'erased'`;
+  return first<Heading>(storage, query, parseId(id)?.row ?? 0, id);
+}
+
 export function insertTask(storage: Storage, task: TaskRow): void {
   run(
     storage,
