@@ -3,7 +3,7 @@
  * commits. It checks nothing, and speaks only enough of A2A for the same client to read it.
  */
 import { DurableObject } from "cloudflare:workers";
-import { front, gather } from "./front.ts";
+import { front, gathering } from "./front.ts";
 
 const HEARTBEAT = 10_000;
 
@@ -26,7 +26,7 @@ export class Tasks extends DurableObject {
       const query = "SELECT id, state, result FROM tasks WHERE id = ?";
       return `{"result":${show(this.#sql.exec<Row>(query, Number(params.id)).one())}}`;
     }
-    await gather();
+    await gathering.join();
     const insert = "INSERT INTO tasks VALUES (NULL, 'TASK_STATE_WORKING', ?, NULL) RETURNING id";
     const { id } = this.#sql.exec<Row>(insert, body).one();
     if (!this.#isArmed) void this.ctx.storage.setAlarm(Date.now() + HEARTBEAT);

@@ -1,5 +1,6 @@
 /** What the servers that Waybill is compared with have in common. */
 import { exports } from "cloudflare:workers";
+import { Gathering } from "../../src/lib/gathering.ts";
 
 /** A Worker that hands each request's body to one object of the exported class `Tasks`. */
 export const front = {
@@ -10,12 +11,5 @@ export const front = {
   },
 };
 
-let gathering: Promise<void> | undefined;
-
 /** Waybill's shared commits: the requests that wait here together are written in one flush. */
-export function gather(): Promise<void> {
-  gathering ??= scheduler.wait(0).then(() => {
-    gathering = undefined;
-  });
-  return gathering;
-}
+export const gathering = new Gathering();

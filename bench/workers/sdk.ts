@@ -13,7 +13,7 @@ import {
   type TaskStore,
   validateVersion,
 } from "@a2a-js/sdk/server";
-import { front, gather } from "./front.ts";
+import { front, gathering } from "./front.ts";
 
 const sharesCommits = Reflect.get(env, "SHARED_COMMITS") === "true";
 
@@ -61,7 +61,7 @@ export class Tasks extends DurableObject {
   async handle(body: string, requestedVersion: string): Promise<string> {
     validateVersion(requestedVersion, card, "JSONRPC");
     const request = JSON.parse(body);
-    if (sharesCommits && request.method === "SendMessage") await gather();
+    if (sharesCommits && request.method === "SendMessage") await gathering.join();
     const context = new ServerCallContext({ requestedVersion });
     return JSON.stringify(await this.#rpc.handle(request, context));
   }

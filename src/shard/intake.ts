@@ -76,7 +76,7 @@ async function take(shard: Shard, arrival: Arrival, isAwaited: boolean): Promise
   const config = configuration?.taskPushNotificationConfig;
   const field = "configuration.taskPushNotificationConfig";
   const webhook = config && (await prepareWebhook(shard, config, options.version, field));
-  await shard.gather();
+  await shard.gathering.join();
 
   // Nothing is awaited from here on, so what is looked up now still holds when it is written.
   checkCaller(shard, caller);

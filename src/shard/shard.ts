@@ -1,5 +1,6 @@
 import type { Keyring } from "../keys/keyring.ts";
 import { loadKeyring } from "../keys/keyring.ts";
+import { Gathering } from "../lib/gathering.ts";
 import { deepFreeze } from "../lib/json.ts";
 import type { Platform } from "../lib/platform.ts";
 import { readSettings, type Settings } from "../lib/settings.ts";
@@ -49,10 +50,10 @@ export class Shard {
   readonly quota = new Quota(this);
   /** The messages that are being taken in, by key. */
   readonly arriving = new Map<string, Promise<void>>();
+  readonly gathering = new Gathering();
   readonly recent = new Recent();
   readonly watchers = new Watchers();
   #identity: { profile: PartnerProfile; index: number } | undefined;
-  #gathering: Promise<void> | undefined;
 
   constructor({ storage, name, agent, env, platform }: Surroundings) {
     this.storage = storage;
@@ -111,13 +112,5 @@ export class Shard {
       this.recent.clear();
       throw error;
     }
-  }
-
-  /** Lets messages that arrive together be written together, so that they share one flush. */
-  gather(): Promise<void> {
-    this.#gathering ??= scheduler.wait(0).then(() => {
-      this.#gathering = undefined;
-    });
-    return this.#gathering;
   }
 }
