@@ -15,8 +15,10 @@ async function tenfold(
   const partner = await addPartner(runtime);
   const time = async (size: "small" | "large"): Promise<number> => {
     const next = (): Exchange => request(size === "small" ? 1 : 10);
-    const load = { connections: 1, requests: bench.quick ? 1 : 3 };
-    return median((await drive(partner, load, next)).latencies);
+    const load = { connections: 1, requests: bench.quick ? 1 : 4 };
+    // The mean, since SQLite checkpoints every 4 MiB: a median would leave that out of small tasks.
+    const { latencies } = await drive(partner, load, next);
+    return latencies.reduce((sum, latency) => sum + latency) / latencies.length;
   };
   await time("large");
   const times = await interleave(["small", "large"], bench, time);

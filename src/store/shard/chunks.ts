@@ -14,6 +14,7 @@ export const MAX_SEQ = 2 ** 24 - 1;
 /** Three bytes a character and five fields still fit in a row. */
 const MAX_INLINE_LENGTH = 100 * KiB;
 const CHUNK_BYTES = MiB;
+const INSERT_CHUNK = `INSERT INTO chunks VALUES (${PLACE}, ?, ?, ?)`;
 
 export interface Cell {
   task: number;
@@ -26,19 +27,18 @@ export type Kept<T> = Encoded<T> | `#${number}`;
 
 export function keep<T>(storage: Storage, cell: Cell, text: Encoded<T>): Kept<T> {
   if (text.length <= MAX_INLINE_LENGTH) return text;
-  const bytes = new TextEncoder().encode(text);
-  for (let position = 0; position < bytes.length; position += CHUNK_BYTES) {
-    run(
-      storage,
-      `INSERT INTO chunks VALUES (${PLACE}, ?, ?, ?)`,
-      cell.task,
-      cell.seq,
-      cell.field,
-      position,
-      bytes.slice(position, position + CHUNK_BYTES).buffer,
-    );
+  const encoder = new TextEncoder();
+  const chunk = new Uint8Array(CHUNK_BYTES);
+  let position = 0;
+  // Through one small buffer, so that the text is not in memory twice.
+  for (let rest: string = text; rest !== ""; ) {
+    const { read, written } = encoder.encodeInto(rest, chunk);
+    const bytes = written === CHUNK_BYTES ? chunk.buffer : chunk.buffer.slice(0, written);
+    run(storage, INSERT_CHUNK, cell.task, cell.seq, cell.field, position, bytes);
+    position += written;
+    rest = rest.slice(read);
   }
-  return `#${bytes.length}`;
+  return `#${position}`;
 }
 
 export function sizeOf(kept: Kept<unknown>): number {
