@@ -92,7 +92,9 @@ function describe(line: RecordLine): string {
     "note" in cause && cause.note,
     "detail" in cause && cause.detail,
     "error" in cause && cause.error?.message,
+    "stage" in line && line.stage,
     "outcome" in line && `${line.outcome}: ${line.host}`,
+    "reason" in line && line.reason,
     ...failed.map(({ check, detail }) => `${check}: ${detail}`),
   ];
   return facts.filter(Boolean).join("; ");

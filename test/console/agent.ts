@@ -79,6 +79,15 @@ const tour = skill({
   checks: {},
 });
 
+const stray = skill({
+  description: "Hands its work to a peer that is not there.",
+  private: true,
+  output: z.string(),
+  run: (task) =>
+    task.delegate("job", { to: "nobody", input: "go", output: z.string() }).catch(() => "alone"),
+  checks: {},
+});
+
 const grant = skill({
   description: "Waits to be authorised.",
   version: Number(Reflect.get(env, "VERSION") ?? 1),
@@ -116,7 +125,7 @@ const app = agent({
   name: "Console test agent",
   description: "Has something for every page.",
   version: "1.0.0",
-  skills: { echo, review, memo, tour, grant, countersign, stall, wholesale },
+  skills: { echo, review, memo, tour, stray, grant, countersign, stall, wholesale },
 });
 
 export const { WaybillShard, WaybillDirectory, WaybillRunner } = app.objects;

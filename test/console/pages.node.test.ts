@@ -200,6 +200,12 @@ describe("nothing is hidden from a reviewer", () => {
     expect(page.all("section")[0]).toBe("RequestToo large for this page. The export has it.");
   });
 
+  test("a delegation that failed says why", async () => {
+    const own = await runtime.admin.addPartner({ skills: ["stray"] });
+    const page = await root.open(taskPath(own, await own.send({ text: "go" })));
+    expect(page.text).toMatch(/Delegation “job” to no peer: failed.*no active peer "nobody"/s);
+  });
+
   test("a deeply nested value is shown to its end", async () => {
     const [page] = await review([JSON.parse(`${"[".repeat(40)}"the catch"${"]".repeat(40)}`)]);
     expect(page.all("section")[1]).toContain("the catch");

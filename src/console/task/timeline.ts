@@ -114,15 +114,12 @@ function tell(line: RecordLine): Telling {
     }
     case "delegation": {
       const title = `Delegation ${name} to ${line.peer ?? "no peer"}: ${line.stage}`;
-      if (line.stage !== "failed")
+      if (line.stage !== "failed") {
         return [title, "busy", "reason" in line ? line.reason : line.remoteTaskId];
-      return [
-        title,
-        "bad",
-        [line.message, ...line.problems.map(({ check, detail }) => `${check}: ${detail}`)].join(
-          "\n",
-        ),
-      ];
+      }
+      const problems = line.problems.map(({ check, detail }) => `${check}: ${detail}`);
+      // The reason for a refused result only repeats its problems.
+      return [title, "bad", problems.join("\n") || line.reason];
     }
     case "posted":
       return [`Posted ${name} to the queue ${line.queue}`, "warn"];
