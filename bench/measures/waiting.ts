@@ -15,7 +15,7 @@ const DEADLINE = 7 * DAY;
 export async function waiting(bench: Bench): Promise<Row[]> {
   const tasks = bench.quick ? 1000 : 10_000;
   const watch = (bench.quick ? 12 : 30) * SECOND;
-  const runtime = bench.own(await startServer(COUNTED));
+  const runtime = bench.own(await startServer(COUNTED, { v8Flags: ["--expose-gc"] }));
   const partner = await addPartner(runtime);
   const firstDeadline = Date.now() + DEADLINE;
   let taskId = "";

@@ -17,15 +17,15 @@ const counts: Counts = {
   alarmAt: 0,
   databaseBytes: 0,
 };
-const passes: WeakRef<object>[] = [];
+/** For each pass, one thing of the author's function, of its replay, and of the pass itself. */
+const passes: WeakRef<object>[][] = [];
 
 const ask = skill({
   description: "Waits for an answer, and gives it back.",
   output: z.string(),
   async run(task) {
-    // This lives as long as anything can reach the suspended function.
     const local = { answer: "" };
-    passes.push(new WeakRef(local));
+    passes.push([local, ...task.messages, task.signal].map((held) => new WeakRef(held)));
     local.answer = await task.ask("word", { text: "Which word?" });
     return local.answer;
   },
@@ -88,24 +88,15 @@ function metered(original: new (state: never, env: never) => object): object {
   return Metered;
 }
 
-/** A Worker cannot ask for a full collection, so this makes garbage until there has been one. */
-async function collectGarbage(): Promise<void> {
-  const canary = new WeakRef({});
-  for (let tries = 0; tries < 200; tries++) {
-    // A weak reference holds its target for the rest of the turn in which it is made or read.
-    await scheduler.wait(1);
-    Array.from({ length: 8 }, () => new Array(1_000_000).fill(tries));
-    await scheduler.wait(1);
-    if (!canary.deref()) return;
-  }
-  throw new Error("The garbage collector did not run.");
-}
-
+/** It needs `--expose-gc`. Without that it counts garbage too, and so errs on the high side. */
 async function countPasses(): Promise<Passes> {
-  // The first may have begun marking before the last pass ended.
-  await collectGarbage();
-  await collectGarbage();
-  return { begun: passes.length, inMemory: passes.filter((pass) => pass.deref()).length };
+  // What the platform's own objects hold is let go only after they have been collected.
+  for (let round = 0; round < 2; round++) {
+    globalThis.gc?.();
+    await scheduler.wait(1);
+  }
+  const held = passes.filter((pass) => pass.some((part) => part.deref()));
+  return { begun: passes.length, inMemory: held.length };
 }
 
 export const WaybillShard = metered(app.objects.WaybillShard);

@@ -2,6 +2,7 @@
 import { cp, mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { OBJECT_NAMES } from "../../src/lib/platform.ts";
 import { bundle } from "./bundle.ts";
 import { Operator } from "./client.ts";
 import { freshSettings } from "./settings.ts";
@@ -17,6 +18,7 @@ export interface Changes {
 export interface RuntimeOptions extends Changes {
   /** The Durable Object classes. Default: Waybill's three. */
   objects?: string[];
+  v8Flags?: string[];
   /** A copy of some runtime's `stateDirectory` to start from. It is left as it is. */
   state?: string;
   /** Gets each line that the Worker prints, instead of `logs`. */
@@ -45,9 +47,9 @@ export interface Runtime extends AsyncDisposable {
 
 export async function startRuntime(options: RuntimeOptions = {}): Promise<Runtime> {
   const settings = await freshSettings();
-  const objects = options.objects ?? ["WaybillShard", "WaybillDirectory", "WaybillRunner"];
+  const objects = options.objects ?? [...OBJECT_NAMES];
   let deployment = await deploy(
-    { code: "", vars: settings, objects },
+    { code: "", vars: settings, objects, v8Flags: options.v8Flags ?? [] },
     { ...options, entry: options.entry ?? "test/agent/index.ts" },
   );
   const directory = await mkdtemp(join(tmpdir(), "waybill-runtime-"));

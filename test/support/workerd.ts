@@ -14,6 +14,7 @@ export interface Deployment {
   vars: Record<string, string>;
   /** The names of the Durable Object classes. */
   objects: string[];
+  v8Flags: string[];
 }
 
 export interface Workerd {
@@ -71,7 +72,7 @@ function linesOf(pipe: unknown): ReturnType<typeof createInterface> {
   return createInterface({ input: pipe });
 }
 
-function configOf({ vars, objects }: Deployment, port: number): string {
+function configOf({ vars, objects, v8Flags }: Deployment, port: number): string {
   const bindings = Object.keys(vars).map(
     (name) => `(name = "${name}", fromEnvironment = "${name}")`,
   );
@@ -80,6 +81,7 @@ function configOf({ vars, objects }: Deployment, port: number): string {
   );
   return `using Workerd = import "/workerd/workerd.capnp";
 const config :Workerd.Config = (
+  v8Flags = ${JSON.stringify(v8Flags)},
   sockets = [(name = "http", address = "127.0.0.1:${port}", http = (), service = "main")],
   services = [
     (name = "main", worker = (
