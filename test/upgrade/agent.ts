@@ -1,4 +1,4 @@
-/** The agent whose stored state is kept. Nothing of it expires, so the state opens in any year. */
+/** The agent whose stored state is kept. Nothing of it expires, so the state opens in any later year. */
 import { agent, skill } from "waybill";
 import * as z from "zod";
 

@@ -29,10 +29,14 @@ export function dumpState(state: string, to: string): void {
   }
 }
 
+export function openDump(dump: string, path: string): DatabaseSync {
+  const database = new DatabaseSync(path);
+  database.exec(`BEGIN; ${gunzipSync(readFileSync(dump))} COMMIT;`);
+  return database;
+}
+
 export function restoreState(from: string, state: string): void {
   for (const name of globSync("*/*.sql.gz", { cwd: from })) {
-    const database = new DatabaseSync(target(state, name.replace(/\.sql\.gz$/, ".sqlite")));
-    database.exec(`BEGIN; ${gunzipSync(readFileSync(join(from, name)))} COMMIT;`);
-    database.close();
+    openDump(join(from, name), target(state, name.replace(/\.sql\.gz$/, ".sqlite"))).close();
   }
 }

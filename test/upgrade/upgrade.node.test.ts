@@ -1,6 +1,7 @@
 import { globSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { DatabaseSync } from "node:sqlite";
 import { Webhook } from "standardwebhooks";
 import { expect, onTestFinished, test } from "vitest";
 import { verifyReceipt } from "waybill/client";
@@ -11,12 +12,28 @@ import { labelOf, Operator, Partner, resultOf } from "../support/client.ts";
 import { startReceiver } from "../support/receiver.ts";
 import { startRuntime } from "../support/runtime.ts";
 import { until } from "../support/until.ts";
-import { restoreState } from "./state.ts";
+import { openDump, restoreState } from "./state.ts";
 
 const formats = globSync("format-*", { cwd: import.meta.dirname });
 
 test("the present format has a kept sample", () => {
   expect(formats).toContain(`format-${SHARD_MIGRATIONS.length}-${DIRECTORY_MIGRATIONS.length}`);
+});
+
+// Editing a released migration would give new agents tables or indexes that old ones never get.
+test.each(formats)("%s migrates to the very tables that a new agent has", (format) => {
+  const objects = { WaybillShard: SHARD_MIGRATIONS, WaybillDirectory: DIRECTORY_MIGRATIONS };
+  for (const [object, migrations] of Object.entries(objects)) {
+    const [dump = ""] = globSync(join(import.meta.dirname, format, object, "*.sql.gz"));
+    using kept = openDump(dump, ":memory:");
+    using fresh = new DatabaseSync(":memory:");
+    const version = Number(kept.prepare("SELECT max(version) AS n FROM format").get()?.n);
+    kept.exec(migrations.slice(version).join(";"));
+    fresh.exec(migrations.join(";"));
+    const schema = `SELECT name, sql FROM sqlite_schema
+      WHERE name != 'format' AND name NOT GLOB '_cf_*' ORDER BY name`;
+    expect(kept.prepare(schema).all()).toEqual(fresh.prepare(schema).all());
+  }
 });
 
 test.each(formats)("%s opens whole, and its work is finished", async (format) => {
