@@ -5,7 +5,7 @@
 import { spawn, spawnSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { constants } from "node:os";
-import { delimiter, dirname, join } from "node:path";
+import { delimiter, dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
@@ -22,13 +22,13 @@ const readJson = (...path) => JSON.parse(readFileSync(join(root, ...path), "utf8
 
 /** Runs a program to its end, passing signals on, and gives its exit code as a shell would. */
 function run(command, args, options) {
-  return new Promise((resolve) => {
+  return new Promise((done) => {
     const child = spawn(command, args, { cwd: root, stdio: "inherit", ...options });
     const signals = ["SIGINT", "SIGTERM", "SIGHUP"];
     const forward = (signal) => child.kill(signal);
     const finish = (code) => {
       for (const signal of signals) process.off(signal, forward);
-      resolve(code);
+      done(code);
     };
     for (const signal of signals) process.on(signal, forward);
     child.on("error", () => finish(127));
@@ -87,9 +87,15 @@ function isInstalled() {
 }
 
 function scriptOf(name) {
-  if (!Object.hasOwn(TOOLS, name)) return name;
+  if (!Object.hasOwn(TOOLS, name)) return resolve(root, name);
   const { bin } = readJson("node_modules", TOOLS[name], "package.json");
   return join(root, "node_modules", TOOLS[name], bin[name]);
+}
+
+/** npm moves to the root, but the command is for the example in whose folder it was typed. */
+function workingFolder() {
+  const { npm_lifecycle_event: script, INIT_CWD: typedIn = "" } = process.env;
+  return script === "waybill" && typedIn.startsWith(root) ? typedIn : root;
 }
 
 const [name, ...args] = process.argv.slice(2);
@@ -108,4 +114,4 @@ if (!isInstalled()) {
   ];
   if (!(await prepare("npm", ["ci", ...flags]))) process.exit(1);
 }
-process.exit(await run(node, [scriptOf(name), ...args]));
+process.exit(await run(node, [scriptOf(name), ...args], { cwd: workingFolder() }));
