@@ -29,8 +29,9 @@ async function showFindings({ books, runtime, partners }: World): Promise<void> 
   for (const [rule, title] of Object.entries(RULES)) {
     const found = books.findings.filter((finding) => finding.rule === rule).slice(0, 5);
     if (found.length > 0) console.log(`\n${title}:`);
-    for (const { text, account } of found)
+    for (const { text, account } of found) {
       console.log(`  ${account?.plan.job.ticket ?? ""} ${text}`);
+    }
     const { taskId, plan } = found[0]?.account ?? {};
     if (!taskId || !plan) continue;
     const path = `/admin/api/partners/${partners[plan.partner]?.client.id}/tasks/${taskId}`;

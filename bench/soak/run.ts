@@ -60,8 +60,9 @@ export async function soak(
       world.partners.push({ client, webhook: receiver.url });
     }
     await storm(world, settings, hooks, observer.url);
-    if (giveUp.signal.aborted)
+    if (giveUp.signal.aborted) {
       books.find("error", `The run was given up: ${giveUp.signal.reason}.`);
+    }
     if (runtime.crashes > 0) books.find("error", `The runtime crashed ${runtime.crashes} times.`);
     const calm = { ...world, signal: AbortSignal.timeout(2 * MINUTE) };
     await audit(calm);

@@ -21,7 +21,9 @@ type ListedSkill = Pick<SkillDefinition, "id" | "name" | "description" | "tags" 
 
 const TEXT = "text/plain";
 const DATA = "application/json";
-const SCOPE = "a2a";
+
+/** The only OAuth scope. */
+export const SCOPE = "a2a";
 
 /** The card without its signatures. `keys` are the fingerprints of the agent's public keys. */
 export async function unsignedCard(subject: CardSubject, keys: string[]): Promise<object> {

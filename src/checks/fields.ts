@@ -102,8 +102,9 @@ export function pairsOf<Input, Output>(
 function pairByName(input: unknown, output: unknown): Pair[] {
   if (isObject(input) && isObject(output)) {
     const keys = Object.keys(output);
-    if (keys.some((key) => Object.hasOwn(input, key)))
+    if (keys.some((key) => Object.hasOwn(input, key))) {
       return pairKeys("result", keys, input, output);
+    }
   } else if (typeof input === typeof output && Array.isArray(input) === Array.isArray(output)) {
     return pair("result", input, output);
   }

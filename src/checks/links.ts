@@ -34,8 +34,9 @@ export function linksIn(text: string): Link[] {
   const passages = [readableText(tokens)];
   const targets: string[] = [];
   for (const token of tokens) {
-    if (token.kind === "other" || (token.kind === "text" && token.isCode))
+    if (token.kind === "other" || (token.kind === "text" && token.isCode)) {
       passages.push(token.source);
+    }
     if (token.kind !== "open") continue;
     // In `<https://example.com>`, the address is the tag's name.
     if (/[:@.]/.test(token.name)) passages.push(token.source);

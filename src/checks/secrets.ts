@@ -43,8 +43,9 @@ function secretValues(name: string, value: unknown): string[] {
   if (Array.isArray(value)) return value.flatMap((item) => secretValues(name, item));
   // Bindings are instances of classes, and JSON variables are not.
   if (isObject(value) && Object.getPrototypeOf(Object.getPrototypeOf(value) ?? {}) === null) {
-    if ("kty" in value)
+    if ("kty" in value) {
       return PRIVATE_JWK_MEMBERS.flatMap((key) => secretValues("key", value[key]));
+    }
     return Object.entries(value).flatMap(([key, member]) => {
       const inherits =
         SECRET_NAME.test(name) && !DESCRIPTIVE_NAME.test(key) && !PUBLIC_NAME.test(key);

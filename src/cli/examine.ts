@@ -64,7 +64,7 @@ export async function examine(url: string, options: Examination): Promise<Findin
     ...(api
       ? [
           await finding("Settings", () => checkSettings(api)),
-          await finding("Inbox", () => inbox(api)),
+          await finding("Inbox", () => checkInbox(api)),
         ]
       : []),
   ];
@@ -130,7 +130,7 @@ async function checkSettings(api: Api): Promise<string> {
   throw fault("WAYBILL_DEV is on. Remove it from the deployed Worker.");
 }
 
-async function inbox(api: Api): Promise<string> {
+async function checkInbox(api: Api): Promise<string> {
   const { totalSize } = await api.get<{ totalSize: number }>(["inbox"], { pageSize: "1" });
   return totalSize === 0 ? "Empty" : `${totalSize} waiting for a person: see \`waybill inbox\``;
 }

@@ -22,7 +22,7 @@ export async function showList<Item>(
   { path, field, query = {}, whenEmpty, columns }: Listing<Item>,
   flags: Flags<typeof LISTING>,
   context: Context,
-): Promise<Item[]> {
+): Promise<void> {
   const { terminal } = context;
   const limit = wholeNumber("limit", flags.limit) ?? 100;
   const api = await connect(flags, context);
@@ -33,7 +33,6 @@ export async function showList<Item>(
     terminal.table(rows, { head: Object.keys(columns) });
   });
   if (more) terminal.remark(`There are more than these ${limit}. Raise --limit to see them.`);
-  return items;
 }
 
 /** An RFC 3339 time, to the second. */

@@ -3,7 +3,7 @@ import type { PartnerAccount } from "../directory/partners.ts";
 import type { Context, Flags } from "./command.ts";
 import { shortTime } from "./listing.ts";
 import type { Terminal } from "./terminal.ts";
-import { jsonValue, wholeNumber } from "./values.ts";
+import { jsonValue, listOf, wholeNumber } from "./values.ts";
 
 export const SETTINGS = {
   name: { value: "NAME", help: "The company's name" },
@@ -38,10 +38,6 @@ export async function settingsFrom(
     limits: Object.values(limits).some((limit) => limit !== undefined) ? limits : undefined,
     identityProvider: await jsonValue("identity-provider", flags["identity-provider"], context),
   };
-}
-
-export function listOf(text: string | undefined): string[] | undefined {
-  return text?.split(/[\s,]+/).filter(Boolean);
 }
 
 export function skillsOf({ skills }: PartnerAccount): string {

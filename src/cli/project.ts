@@ -34,13 +34,13 @@ export function requireProject(cwd: string): string {
 }
 
 export const SECRET_NAMES = ["WAYBILL_KEYS", "WAYBILL_ADMIN_TOKEN"] as const;
-export type Secrets = Record<(typeof SECRET_NAMES)[number], string>;
+type OwnSecrets = Record<(typeof SECRET_NAMES)[number], string>;
 
-export async function newSecrets(): Promise<Secrets> {
+export async function newSecrets(): Promise<OwnSecrets> {
   return { WAYBILL_KEYS: JSON.stringify(await generateKeys()), WAYBILL_ADMIN_TOKEN: randomHex(32) };
 }
 
-export async function newDevVars(): Promise<Secrets & { WAYBILL_DEV: string }> {
+export async function newDevVars(): Promise<OwnSecrets & { WAYBILL_DEV: string }> {
   return { ...(await newSecrets()), WAYBILL_DEV: "true" };
 }
 

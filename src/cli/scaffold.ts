@@ -2,11 +2,11 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { isObject } from "../lib/json.ts";
+import { OBJECT_NAMES } from "../lib/platform.ts";
 import { formatJson } from "./files.ts";
 import { ownManifest, PACKAGE_ROOT } from "./package.ts";
 
 const STARTER_FILES = ["src/index.ts", "src/summarize.ts", "test/summarize.test.ts"];
-const OBJECTS = ["WaybillShard", "WaybillDirectory", "WaybillRunner"];
 const TOOLS = ["@cloudflare/workers-types", "typescript", "vitest", "wrangler"];
 
 const TSCONFIG = {
@@ -44,7 +44,7 @@ export async function projectFiles(name: string): Promise<Map<string, string>> {
 }
 
 function wranglerConfig(name: string): string {
-  const objects = OBJECTS.map(
+  const objects = OBJECT_NAMES.map(
     (object) => `\n[exports.${object}]\ntype = "durable-object"\nstorage = "sqlite"\n`,
   );
   return `name = "${name}"

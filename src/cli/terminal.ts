@@ -73,9 +73,9 @@ export class Terminal {
   }
 
   /** Labelled values, less those that are absent. */
-  fields(fields: Record<string, Cell>, indent = "  "): void {
+  fields(fields: Record<string, Cell>): void {
     const present = Object.entries(fields).filter(([, value]) => value !== undefined);
-    this.table(present, { indent });
+    this.table(present, { indent: "  " });
   }
 
   /** What the user types. Nothing if there is nobody to ask, or they end the input. */

@@ -16,6 +16,11 @@ export function wholeNumber(flag: string, text: string | undefined): number | un
   throw new Failure("usage", `--${flag}: expected a whole number, not "${text}".`);
 }
 
+/** Names that stand apart by commas or spaces. */
+export function listOf(text: string | undefined): string[] | undefined {
+  return text?.split(/[\s,]+/).filter(Boolean);
+}
+
 export function milliseconds(flag: string, text: string | undefined): number | undefined {
   const length = parseDuration(text);
   if (text === undefined || length !== undefined) return length;
@@ -95,3 +100,4 @@ export async function confirm(
 }
 
 export const YES = { yes: { help: "Do not ask for confirmation" } } as const;
+export const NOTE = { note: { value: "TEXT", help: "Why, for the record" } } as const;

@@ -197,8 +197,9 @@ function checkParts(holder: Message | Artifact): void {
   for (const part of holder.parts) {
     const [content] = Object.entries(part).filter(([key]) => /^(text|data|raw|url)$/.test(key));
     const why = content ? whyNotJson(content[1], content[0]) : "it has no content";
-    if (why)
+    if (why) {
       throw new ClientError("invalid-reply", `The agent sent a part that is unusable: ${why}.`);
+    }
   }
 }
 

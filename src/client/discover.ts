@@ -46,8 +46,9 @@ export async function discover(url: string, options: DiscoverOptions = {}): Prom
 
   if (!Array.isArray(served.signatures) || served.signatures.length === 0) {
     if (pins.length > 0) throw distrust("is not signed, but a key is pinned for it.");
-    if (!options.allowUnsigned)
+    if (!options.allowUnsigned) {
       throw distrust("is not signed. To use it anyway, allow unsigned cards.");
+    }
     const { keys: _, ...facts } = readCard(served, cardUrl);
     const keys = facts.signsReceipts ? await keysAt(undefined) : [];
     return { ...facts, cardUrl, card: served, fingerprints: [], jwks: toKeySet(keys) };

@@ -181,10 +181,11 @@ function signalFor({ signal, deadline }: Pick<HandoffOptions, "signal" | "deadli
     const left = end.getTime() - Date.now();
     // A timer cannot be set further ahead than 24 days.
     if (left > 0) timer = setTimeout(() => watch(end), Math.min(left, DAY));
-    else
+    else {
       expiry.abort(
         new ClientError("deadline-passed", `There was no result by ${end.toISOString()}.`),
       );
+    }
   };
   if (deadline) watch(deadline);
   return {

@@ -41,8 +41,9 @@ export async function request(
     return new Response(body, { headers: response.headers });
   } catch (error) {
     if (error instanceof ClientError) throw error;
-    if (error instanceof GuardError)
+    if (error instanceof GuardError) {
       throw new ClientError("refused", `${origin}: ${error.message}`);
+    }
     init.signal?.throwIfAborted();
     // Node says only "fetch failed", and keeps the reason in the cause.
     const { message } = summarizeError((error instanceof Error && error.cause) || error);

@@ -24,8 +24,9 @@ export function firstMessage(assignment: Assignment, envelope: Envelope): Messag
       : [typeof input === "string" ? { text: input } : dataPart(input, "input")]),
     ...files.map(toFilePart),
   ];
-  if (parts.length === 0)
+  if (parts.length === 0) {
     throw new TypeError("There is nothing to send: give a brief, input or files.");
+  }
   const conditions = {
     ...(accept && { accept }),
     ...(deadline !== undefined && { deadline: new Date(deadline).toISOString() }),

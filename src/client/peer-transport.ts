@@ -1,6 +1,6 @@
 /**
  * The transport that an agent calls its peers with. The official client cannot be cut down by a
- * bundler, and would add 120 KB to every Worker, whether or not it ever delegates.
+ * bundler, and would be in every Worker, whether or not that ever delegates.
  */
 import * as sdk from "@a2a-js/sdk";
 import { isObject } from "../lib/json.ts";

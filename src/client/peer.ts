@@ -97,7 +97,8 @@ async function requestToken(
     signal,
   });
   const grant = Grant.safeParse(reply).data;
-  if (!grant)
+  if (!grant) {
     throw new ClientError("invalid-reply", "The peer's token endpoint gave no access token.");
+  }
   return { token: grant.access_token, until: Date.now() + grant.expires_in * SECOND - MINUTE / 2 };
 }

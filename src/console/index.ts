@@ -15,8 +15,6 @@ import { type ConsoleEnv, refuseCrossSite } from "./request.ts";
 import { askToSignIn, operatorOf, sessionRoutes } from "./session.ts";
 import { taskRoutes } from "./task/routes.ts";
 
-type HttpEnv = { Bindings: Service };
-
 /** Pages only read requests and draw replies. The service checks the role and does the work. */
 const admin = new Hono<ConsoleEnv>()
   .use((c, next) => {
@@ -45,6 +43,6 @@ const admin = new Hono<ConsoleEnv>()
   .onError(errorPage);
 
 /** Mount these after the operator API, since they answer every other path under `/admin`. */
-export const consoleRoutes: Hono<HttpEnv> = new Hono<HttpEnv>()
+export const consoleRoutes: Hono<{ Bindings: Service }> = new Hono<{ Bindings: Service }>()
   .get("/", (c) => publicPage(c.env))
   .route("/admin", admin);

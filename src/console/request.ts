@@ -37,7 +37,7 @@ export async function partnerFilter(c: Visit): Promise<Filter> {
 /** A posted form, less the fields that were left empty. Little is read from a stranger. */
 export async function formOf(c: Visit): Promise<Fields> {
   try {
-    const bytes = await readCapped(new Response(c.req.raw.body), c.get("operator") ? MiB : 8 * KiB);
+    const bytes = await readCapped(c.req.raw, c.get("operator") ? MiB : 8 * KiB);
     return filled([...new URLSearchParams(new TextDecoder().decode(bytes))]);
   } catch (error) {
     throw error instanceof GuardError ? new ApiError("TOO_LARGE", "The form is too large.") : error;

@@ -8,7 +8,7 @@ import { callObject, objectNames } from "../lib/platform.ts";
 import { ApiError } from "../protocol/errors.ts";
 import type { Webhook } from "../protocol/types.ts";
 import { nextTry } from "../push/retry.ts";
-import { DELIVERY_TIMEOUT, type Delivery, type DeliveryResult } from "../push/send.ts";
+import { DELIVERY_TIMEOUT, type DeliveryResult, type RunnerApi } from "../push/send.ts";
 import {
   type Announcement,
   deleteAnnouncement,
@@ -53,7 +53,7 @@ export function announce({ storage }: Directory, data: object, type = "inbox.add
   insertAnnouncement(storage, `msg_${randomHex(16)}`, body, now.getTime());
 }
 
-export function listUndelivered({ storage }: Directory, page: PageRequest): Page<Undelivered> {
+export function listAnnouncements({ storage }: Directory, page: PageRequest): Page<Undelivered> {
   const { items, nextPageToken } = readAnnouncements(storage, page);
   return { items: items.map(describe), nextPageToken };
 }
@@ -104,7 +104,7 @@ async function send(directory: Directory, { id, body }: Announcement): Promise<D
       directory.platform,
       "WaybillRunner",
       objectNames.runner(WEBHOOK_BINDING.owner, new URL(webhook.url).host),
-      (runner: { deliver(delivery: Delivery): Promise<DeliveryResult> }) =>
+      (runner: RunnerApi) =>
         runner.deliver({
           id,
           webhook,

@@ -3,7 +3,7 @@ import { deleteWebhook, readWebhook, writeWebhook } from "../store/directory/ann
 import { readOperators } from "../store/directory/operators.ts";
 import { deletePeer, readPeers } from "../store/directory/peers.ts";
 import type { Storage } from "../store/sql.ts";
-import { listUndelivered, replayAnnouncement } from "./announcements.ts";
+import { listAnnouncements, replayAnnouncement } from "./announcements.ts";
 import { listBoard, offerItem } from "./board.ts";
 import type { Directory } from "./context.ts";
 import { addKey, addWebhookSecret, findKey, findTrusts, revokeKey } from "./credentials.ts";
@@ -12,7 +12,14 @@ import { notify } from "./notices.ts";
 import { addOperator, findOperator, replaceOperatorToken, revokeOperator } from "./operators.ts";
 import { addPartner, changePartner, getPartner, listPartners } from "./partners.ts";
 import { abandon } from "./peer-cancellations.ts";
-import { acceptPeer, addPeer, catalogue, changePeer, refreshPeer, requirePeer } from "./peers.ts";
+import {
+  acceptPeer,
+  addPeer,
+  changePeer,
+  peerCatalogue,
+  refreshPeer,
+  requirePeer,
+} from "./peers.ts";
 
 /**
  * Every call is safe to repeat, because ids and secrets are made by the caller. A change to a
@@ -44,7 +51,7 @@ export const CALLS = {
   getWebhook: onStorage(readWebhook),
   setWebhook: onStorage(writeWebhook),
   deleteWebhook: onStorage(deleteWebhook),
-  listAnnouncements: listUndelivered,
+  listAnnouncements,
   replayAnnouncement,
 
   addPeer,
@@ -54,7 +61,7 @@ export const CALLS = {
   getPeer: requirePeer,
   listPeers: onStorage(readPeers),
   removePeer: onStorage(deletePeer),
-  peerCatalogue: catalogue,
+  peerCatalogue,
   abandon,
 };
 

@@ -61,8 +61,9 @@ export async function addPeer(directory: Directory, request: NewPeer): Promise<S
   const repeated = (): StoredPeer | undefined => {
     const existing = readPeer(storage, id);
     if (existing?.createdAt === createdAt && existing.url === url) return existing;
-    if (existing)
+    if (existing) {
       throw new ApiError("CONFLICT", `There is already a peer "${id}". Change or remove it.`);
+    }
     if (countPeers(storage) < MAX_PEERS) return undefined;
     throw new ApiError("CONFLICT", `The registry is full at ${MAX_PEERS} peers. Remove one first.`);
   };
@@ -145,7 +146,7 @@ export async function refreshPeer(directory: Directory, id: string): Promise<Sto
 }
 
 /** The peers that may be given work. */
-export function catalogue({ storage }: Directory, tag: string | undefined): Peer[] {
+export function peerCatalogue({ storage }: Directory, tag: string | undefined): Peer[] {
   return readPeers(storage)
     .filter(({ offered, tags }) => !offered && (tag === undefined || tags.includes(tag)))
     .map(({ id, tags, card: { name, description, skills } }) => ({
@@ -189,8 +190,9 @@ async function fetchCard(
   const { fingerprint, allowUnsigned } = trust;
   const agent = await discover(url, { fingerprint, allowUnsigned, fetch: peerFetch(settings.dev) });
   const why = whyNotAllowed(agent.endpoint.url, settings);
-  if (why)
+  if (why) {
     throw new ClientError("refused", `Its card names an endpoint that is not allowed: ${why}.`);
+  }
   if (agent.endpoint.version === "0.3" && agent.endpoint.binding !== "JSONRPC") {
     throw new ClientError("refused", "A peer that speaks only A2A 0.3 must offer JSON-RPC.");
   }

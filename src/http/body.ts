@@ -3,7 +3,7 @@ import { Buffer } from "node:buffer";
 import { MiB } from "../lib/bytes.ts";
 import { clip } from "../lib/errors.ts";
 import { ApiError } from "../protocol/errors.ts";
-import { Claim, SMALL_REQUEST } from "../protocol/in-flight.ts";
+import { Share, SMALL_REQUEST } from "../protocol/in-flight.ts";
 import { nestingWatch, refuseLosses } from "../protocol/json.ts";
 import { findLosses, type Loss } from "../protocol/losses.ts";
 import { bodyDecoder, checkJsonType, decompress } from "./encoding.ts";
@@ -28,23 +28,23 @@ export async function readJsonBody(
   request: Request,
   options?: { maxBytes?: number },
 ): Promise<unknown> {
-  const claim = new Claim();
+  const share = new Share();
   try {
-    const { value, losses } = await readJson(request, claim, options);
+    const { value, losses } = await readJson(request, share, options);
     refuseLosses(losses);
     return value;
   } finally {
-    claim.release();
+    share.release();
   }
 }
 
-/** Reads a body under a claim, which the caller releases once it is done with the value. */
+/** Reads a body under a share, which the caller releases once it is done with the value. */
 export async function readJson(
   request: Request,
-  claim: Claim,
+  share: Share,
   { maxBytes = MAX_BODY_BYTES, envelope = 0 }: ReadOptions = {},
 ): Promise<JsonBody> {
-  const text = await readText(request, claim, maxBytes);
+  const text = await readText(request, share, maxBytes);
   if (!/\S/.test(text)) return { value: undefined, losses: [] };
   return { value: parse(text), losses: findLosses(text, envelope) };
 }
@@ -59,12 +59,12 @@ function parse(text: string): unknown {
   }
 }
 
-async function readText(request: Request, claim: Claim, maxBytes: number): Promise<string> {
+async function readText(request: Request, share: Share, maxBytes: number): Promise<string> {
   const { headers } = request;
   const length = Number(headers.get("Content-Length") ?? Number.NaN);
   if (length === 0) return "";
   if (length > maxBytes) throw tooLarge(maxBytes);
-  if (length > SMALL_REQUEST) claim.checkRoom(length);
+  if (length > SMALL_REQUEST) share.checkRoom(length);
   const contentType = headers.get("Content-Type") ?? "";
   const contentEncoding = headers.get("Content-Encoding");
   const decode = bodyDecoder(contentType);
@@ -85,7 +85,7 @@ async function readText(request: Request, claim: Claim, maxBytes: number): Promi
       if (size > maxBytes) throw tooLarge(maxBytes);
       pending.push(chunk);
       if (size <= SMALL_REQUEST) continue;
-      claim.growTo(size);
+      share.growTo(size);
       text += watch(decode(Buffer.concat(pending), false));
       pending = [];
     }

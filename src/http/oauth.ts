@@ -1,5 +1,6 @@
 /** The token endpoint of OAuth 2.0's client credentials grant (RFC 6749, section 4.4). */
 import { Hono } from "hono";
+import { SCOPE } from "../card/card.ts";
 import { fromBase64, KiB } from "../lib/bytes.ts";
 import { isObject } from "../lib/json.ts";
 import { isJsonType } from "../lib/media-type.ts";
@@ -10,7 +11,6 @@ import type { Service } from "../service/service.ts";
 import type { HttpEnv } from "./env.ts";
 import { errorResponse } from "./errors.ts";
 
-const SCOPE = "a2a";
 const MAX_BODY = 8 * KiB;
 const NO_STORE = { "cache-control": "no-store", pragma: "no-cache" };
 
@@ -18,14 +18,14 @@ export const oauthRoutes: Hono<HttpEnv> = new Hono<HttpEnv>().all("/oauth/token"
   try {
     return await grant(c.env, c.req.raw);
   } catch (error) {
-    const reason = error instanceof ApiError && error.refusal;
-    if (reason && reason.reason === "UNAUTHENTICATED") {
-      return refuse("invalid_client", reason.message, 401, {
+    const refusal = error instanceof ApiError ? error.refusal : undefined;
+    if (refusal?.reason === "UNAUTHENTICATED") {
+      return refuse("invalid_client", refusal.message, 401, {
         "www-authenticate": 'Basic realm="waybill"',
       });
     }
-    if (reason && reason.reason === "FORBIDDEN") {
-      return refuse("unauthorized_client", reason.message);
+    if (refusal?.reason === "FORBIDDEN") {
+      return refuse("unauthorized_client", refusal.message);
     }
     return errorResponse(error, c.req.raw);
   }
@@ -65,7 +65,7 @@ async function grant(service: Service, request: Request): Promise<Response> {
 /** The standard asks for a form, but some clients send the same fields as JSON. */
 async function readForm(request: Request): Promise<Map<string, string> | undefined> {
   try {
-    const text = new TextDecoder().decode(await readCapped(new Response(request.body), MAX_BODY));
+    const text = new TextDecoder().decode(await readCapped(request, MAX_BODY));
     const json: unknown = isJsonType(request.headers.get("content-type") ?? "") && JSON.parse(text);
     const fields = isObject(json) ? Object.entries(json) : [...new URLSearchParams(text.trim())];
     const form = new Map(fields.map(([name, value]) => [name, String(value ?? "")]));

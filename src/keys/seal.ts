@@ -22,8 +22,9 @@ export async function seal(keyring: Keyring, text: string, binding: Binding): Pr
 
 export async function unseal(keyring: Keyring, sealed: string, binding: Binding): Promise<string> {
   const [, nonce, ciphertext, kid] = SEALED.exec(sealed) ?? [];
-  if (!nonce || !ciphertext)
+  if (!nonce || !ciphertext) {
     throw new Error(`The stored ${binding.purpose} is not a sealed value.`);
+  }
   const sealer = keyring.sealing.find((key) => key.kid === kid);
   if (!sealer) {
     throw new SetupError(

@@ -19,7 +19,7 @@ export async function guardedFetch(
   return fetch(url, { ...init, redirect: "manual" });
 }
 
-/** A reply's body. Past `maxBytes` it stops reading and throws, whatever the headers promised. */
+/** The body of a reply or a request. Past `maxBytes` it stops reading and throws, whatever the headers promised. */
 export async function readCapped(
   response: Pick<Response, "body">,
   maxBytes: number,

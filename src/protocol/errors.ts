@@ -1,3 +1,5 @@
+import { describeFaults, type Fault } from "../lib/schema.ts";
+
 /** Why a call was refused: the `reason` of a `google.rpc.ErrorInfo`. Bindings map it to codes. */
 export type Reason =
   // Named by A2A or JSON-RPC.
@@ -22,16 +24,11 @@ export type Reason =
   | "OVERLOADED"
   | "UNAVAILABLE";
 
-export interface Violation {
-  field: string;
-  description: string;
-}
-
 /** A refusal as plain data, which is how it crosses RPC. All of it may be shown to the caller. */
 export interface Refusal {
   reason: Reason;
   message: string;
-  violations?: Violation[];
+  violations?: Fault[];
   retryAfterSeconds?: number;
 }
 
@@ -49,10 +46,9 @@ export class ApiError extends Error {
 const MAX_VIOLATIONS = 20;
 
 /** Invalid input, with each field and what is wrong with it. */
-export function invalidFields(violations: Violation[], advice?: string): ApiError {
+export function invalidFields(violations: Fault[], advice?: string): ApiError {
   const shown = violations.slice(0, MAX_VIOLATIONS);
-  const faults = shown.map(({ field, description }) => `${field}: ${description}`);
-  const message = (advice ? [...faults, advice] : faults).join("; ");
+  const message = [describeFaults(shown), advice].filter(Boolean).join("; ");
   return new ApiError("INVALID_PARAMS", message, { violations: shown });
 }
 

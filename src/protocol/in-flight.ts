@@ -11,21 +11,21 @@ const MAX_BYTES_IN_FLIGHT = 24 * MiB;
 
 /** A body that has stopped growing, as when its send is waiting, is soon down to two copies. */
 const SETTLE_AFTER = 2 * SECOND;
-const SETTLED_SHARE = 2 / 5;
+const SETTLED_WEIGHT = 2 / 5;
 
 /**
  * When a client disconnects, the runtime may drop its request without running a `finally`. So a
- * claim lapses unless it is renewed, by a timer that dies with the request.
+ * share lapses unless it is renewed, by a timer that dies with the request.
  */
 const RENEW_EVERY = SECOND;
 const LAPSE_AFTER = 5 * SECOND;
 
 /** Counted apart, since many Workers may send to one shard, and one may share its isolate. */
-const POOLS = { worker: new Set<Claim>(), shard: new Set<Claim>() };
+const POOLS = { worker: new Set<Share>(), shard: new Set<Share>() };
 
 /** One request's share of the bytes in flight. It costs nothing until it first grows. */
-export class Claim {
-  readonly #pool: Set<Claim>;
+export class Share {
+  readonly #pool: Set<Share>;
   #bytes = 0;
   #grewAt = 0;
   #renewedAt = 0;
@@ -39,10 +39,10 @@ export class Claim {
   checkRoom(bytes: number): void {
     const now = Date.now();
     let total = bytes;
-    for (const claim of this.#pool) {
-      const share = now - claim.#grewAt > SETTLE_AFTER ? SETTLED_SHARE : 1;
-      if (now - claim.#renewedAt > LAPSE_AFTER) this.#pool.delete(claim);
-      else if (claim !== this) total += claim.#bytes * share;
+    for (const share of this.#pool) {
+      const weight = now - share.#grewAt > SETTLE_AFTER ? SETTLED_WEIGHT : 1;
+      if (now - share.#renewedAt > LAPSE_AFTER) this.#pool.delete(share);
+      else if (share !== this) total += share.#bytes * weight;
     }
     if (total <= MAX_BYTES_IN_FLIGHT) return;
     throw new ApiError(

@@ -1,17 +1,14 @@
 import type * as z from "zod";
 import { clip } from "../lib/errors.ts";
 import { formatPath } from "../lib/json.ts";
-import { invalidFields, type Violation } from "./errors.ts";
+import type { Fault } from "../lib/schema.ts";
+import { invalidFields } from "./errors.ts";
 
 /** A path may hold the caller's own keys, which can be of any length. */
 const MAX_FIELD_LENGTH = 300;
 
 /** Says what is wrong at a path. The empty path is the request itself. */
-export function violation(
-  root: string,
-  path: readonly PropertyKey[],
-  description: string,
-): Violation {
+export function violation(root: string, path: readonly PropertyKey[], description: string): Fault {
   return { field: clip(formatPath(root, path), MAX_FIELD_LENGTH) || "request", description };
 }
 

@@ -13,7 +13,7 @@ import { wantsJwt } from "./webhook.ts";
 
 export const DELIVERY_TIMEOUT = 15 * SECOND;
 
-export const PUSH_TOKEN_TYPE = "waybill-push+jwt";
+const PUSH_TOKEN_TYPE = "waybill-push+jwt";
 const PUSH_TOKEN_SECONDS = 300;
 
 export interface Delivery {
@@ -39,6 +39,12 @@ export type DeliveryResult = {
   reason?: string;
   retryAfterMs?: number;
 };
+
+/** What a runner answers over RPC. */
+export interface RunnerApi {
+  /** Makes one try. A repeat is harmless: it carries the same `webhook-id`. */
+  deliver(delivery: Delivery): Promise<DeliveryResult>;
+}
 
 /** Whatever the receiver does, this returns a result. */
 export async function sendDelivery(

@@ -6,7 +6,7 @@ import { MAX_CONTENT_BYTES, toFilePart } from "../skill/files.ts";
 import { enclosingStep, type Replay } from "./replay.ts";
 
 /** With the result, that makes the 100 parts that a message may have. */
-const MAX_ATTACHMENTS = 99;
+export const MAX_ATTACHMENTS = 99;
 
 export const TOO_LARGE =
   "The result with its files is over 10 MiB. Store a large file elsewhere, and attach its URL.";

@@ -11,7 +11,7 @@ import type { Receipt } from "../protocol/receipt.ts";
 import type { Message, Task } from "../protocol/types.ts";
 import type { Delegate, Delegated, DelegateOptions } from "../skill/delegation.ts";
 import { Ledger, type Line } from "./delegation/ledger.ts";
-import { prepare, whyNotOptions } from "./delegation/prepare.ts";
+import { mistakeIn, prepare } from "./delegation/prepare.ts";
 import type { Exchange } from "./delegation/visit.ts";
 import { type Delegation, fail, watch } from "./delegation/watch.ts";
 import { never } from "./pass.ts";
@@ -33,8 +33,8 @@ async function delegate(replay: Replay, call: Call, options: DelegateOptions): P
   const { journal, pass } = replay;
   const claimed = claim(replay, call, ["delegation"]);
   if (!claimed || !mayWait(replay, claimed)) return never();
-  const why = whyNotOptions(options);
-  if (why) return pass.misuse(`${claimed.label}, ${why}.`);
+  const mistake = mistakeIn(options);
+  if (mistake) return pass.misuse(`${claimed.label}, ${mistake}.`);
   if (!claimed.found && !withinLimit(replay, "delegations")) return never();
 
   const ledger = new Ledger(replay, claimed);

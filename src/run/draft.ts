@@ -4,7 +4,7 @@ import { copyJson, encode, type Json, whyNotJson } from "../lib/json.ts";
 import type { Feedback } from "../skill/context.ts";
 import { MAX_CONTENT_BYTES } from "../skill/files.ts";
 import { readRequest } from "../skill/request.ts";
-import type { Candidate } from "../store/entries.ts";
+import { type Candidate, problemsIn } from "../store/entries.ts";
 import { TOO_LARGE, weightOf } from "./attach.ts";
 import { attemptContext, taskContext } from "./context.ts";
 import { isKind, ownKey } from "./journal.ts";
@@ -13,7 +13,7 @@ import type { Replay } from "./replay.ts";
 export async function makeDraft(replay: Replay): Promise<Candidate> {
   const { job, journal } = replay;
   const refused = journal.get(ownKey(job.attempt - 1, "candidate"));
-  if (!isKind(refused, "candidate")) return runSkill(replay, undefined);
+  if (!isKind(refused, "candidate")) return callRun(replay, undefined);
 
   const previous = await journal.read<Candidate>(refused);
   const hold = journal.get(ownKey(job.attempt - 1, "hold"));
@@ -22,19 +22,14 @@ export async function makeDraft(replay: Replay): Promise<Candidate> {
     const { answers } = previous;
     return { output, attachments: attachments ?? previous.attachments, answers };
   }
-  const problems = refused.entry.findings
-    .filter(({ passed }) => !passed)
-    .map(({ check, detail = "" }) => ({ check, detail }));
+  const problems = problemsIn(refused.entry.findings);
   if (isKind(hold, "retried") && hold.entry.note) {
     problems.push({ check: "operator", detail: hold.entry.note });
   }
-  return runSkill(
-    replay,
-    problems.length > 0 ? { previous: previous.output, problems } : undefined,
-  );
+  return callRun(replay, problems.length > 0 ? { previous: previous.output, problems } : undefined);
 }
 
-async function runSkill(replay: Replay, feedback: Feedback | undefined): Promise<Candidate> {
+async function callRun(replay: Replay, feedback: Feedback | undefined): Promise<Candidate> {
   const { job, pass } = replay;
   const { run, output: shape } = job.skill;
   const request = await pass.busy(() => readRequest(job.skill, job.message));

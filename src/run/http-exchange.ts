@@ -2,12 +2,13 @@
 import * as z from "zod";
 import { fromBase64, MiB, toBase64 } from "../lib/bytes.ts";
 import { clip, SetupError } from "../lib/errors.ts";
-import type { Json, JsonObject } from "../lib/json.ts";
+import type { JsonObject } from "../lib/json.ts";
 import { whyNotAllowed } from "../net/address.ts";
 import { guardedFetch, readCapped } from "../net/fetch.ts";
 import { isHeaderSafe } from "../net/header.ts";
 import { ApiError } from "../protocol/errors.ts";
 import { parseJsonText } from "../protocol/json.ts";
+import { json } from "../protocol/requests.ts";
 import { parseWith } from "../protocol/validate.ts";
 import type { AttemptContext, StepContext, TaskContext, TaskFile } from "../skill/context.ts";
 import { MAX_CONTENT_BYTES } from "../skill/files.ts";
@@ -25,7 +26,6 @@ const MAX_REPLY_BYTES = 16 * MiB;
 const RULES = { dev: true };
 
 const words = z.string().regex(/\S/, "must not be empty");
-const json = z.custom<Json>();
 const label = words.max(256);
 
 // Many languages write an absent member as null.

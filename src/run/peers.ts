@@ -7,7 +7,8 @@ import type { Abandoned } from "../store/delegation.ts";
 import type { PeerCard } from "../store/directory/peers.ts";
 import type { Replay } from "./replay.ts";
 
-export interface PeerLine {
+/** A peer that is ready to be called. */
+export interface PeerLink {
   card: Pick<PeerCard, "endpoint" | "signsReceipts" | "jwks">;
   connection: Pick<Connection, "send" | "get">;
 }
@@ -20,7 +21,7 @@ export interface Registry {
   open(
     id: string,
     options: { traceparent: string | undefined; refresh?: boolean },
-  ): Promise<PeerLine>;
+  ): Promise<PeerLink>;
   /** Sees to it that the peer is told to cancel, however long that takes. */
   abandon(task: Abandoned): Promise<void>;
 }

@@ -1,15 +1,10 @@
 import { loadKeyring } from "../keys/keyring.ts";
 import type { ObjectClass, Platform } from "../lib/platform.ts";
 import { readSettings } from "../lib/settings.ts";
-import { type Delivery, type DeliveryResult, sendDelivery } from "../push/send.ts";
-
-export interface RunnerApi {
-  /** Makes one try. A repeat is harmless: it carries the same `webhook-id`. */
-  deliver(delivery: Delivery): Promise<DeliveryResult>;
-}
+import { type Delivery, type DeliveryResult, type RunnerApi, sendDelivery } from "../push/send.ts";
 
 /**
- * An object may have only six calls waiting for headers. So there is a runner for each partner and
+ * An object may have only six calls waiting for headers. So there is a runner for each shard and
  * host, and a webhook never queues behind a model call or another host. It stores nothing.
  */
 export function runnerClass(platform: Platform): ObjectClass<RunnerApi> {

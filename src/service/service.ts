@@ -15,7 +15,6 @@ import type { AgentDefinition } from "../skill/types.ts";
 /** What the Worker has to serve one request with. */
 export interface Service {
   agent: AgentDefinition;
-  env: Cloudflare.Env;
   settings: Settings;
   origin: string;
   keys(): Promise<Keyring>;
@@ -36,7 +35,6 @@ export function createService(
   const settings = readSettings(env);
   return {
     agent,
-    env,
     settings,
     origin: settings.origin ?? new URL(request.url).origin,
     keys: () => loadKeyring(settings.keys),

@@ -7,9 +7,7 @@ import { fields, integer, text, timestamp } from "../protocol/fields.ts";
 import { json } from "../protocol/requests.ts";
 import { EXTENSION, type SendMessageRequest } from "../protocol/types.ts";
 import { parseWith } from "../protocol/validate.ts";
-
-/** How many agents may hand one piece of work on, so that a circle of them stops. */
-export const MAX_HOPS = 8;
+import { MAX_HOPS } from "../run/delegation/prepare.ts";
 
 export const CONDITIONS = `metadata["${EXTENSION}"]`;
 

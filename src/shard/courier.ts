@@ -6,7 +6,8 @@ import { logFault } from "../lib/log.ts";
 import { callObject, objectNames } from "../lib/platform.ts";
 import { toLegacyTask } from "../protocol/legacy/index.ts";
 import type { Task } from "../protocol/types.ts";
-import type { Delivery, DeliveryResult } from "../push/send.ts";
+import type { Delivery, DeliveryResult, RunnerApi } from "../push/send.ts";
+import { webhookSecretBinding } from "../store/profile.ts";
 import {
   type DeliveryRow,
   deliveryWithId,
@@ -22,11 +23,6 @@ import { conclude } from "./outbox.ts";
 import type { Shard } from "./shard.ts";
 import { eventAfter, taskView } from "./views.ts";
 import { openWebhook } from "./webhooks.ts";
-
-/** What a shard needs of a runner. */
-interface Sender {
-  deliver(delivery: Delivery): Promise<DeliveryResult>;
-}
 
 /** What one runner can have waiting for headers. More would time out in its queue. */
 const PER_HOST = 6;
@@ -118,7 +114,7 @@ export class Courier {
         hosts: profile.webhookHosts,
       };
       const runner = objectNames.runner(objectNames.shard(profile.id, index), row.host);
-      return await callObject(platform, "WaybillRunner", runner, (to: Sender) =>
+      return await callObject(platform, "WaybillRunner", runner, (to: RunnerApi) =>
         to.deliver(delivery),
       );
     } finally {
@@ -137,11 +133,11 @@ function bodyOf(storage: Storage, task: TaskRow, webhook: WebhookRow, row: Deliv
 }
 
 async function liveSecrets(shard: Shard): Promise<string[]> {
-  const { id: owner, webhookSecrets } = shard.profile;
+  const { id, webhookSecrets } = shard.profile;
   const keyring = await shard.keys();
   return Promise.all(
     webhookSecrets
       .filter(({ expiresAt = Infinity }) => expiresAt > Date.now())
-      .map(({ sealed }) => unseal(keyring, sealed, { owner, purpose: "webhook-secret" })),
+      .map(({ sealed }) => unseal(keyring, sealed, webhookSecretBinding(id))),
   );
 }

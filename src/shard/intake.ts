@@ -2,7 +2,7 @@
 import { deepFreeze } from "../lib/json.ts";
 import { whyNotAllowed } from "../net/address.ts";
 import { ApiError, invalidField } from "../protocol/errors.ts";
-import { Claim } from "../protocol/in-flight.ts";
+import { Share } from "../protocol/in-flight.ts";
 import { digestParts } from "../protocol/parts.ts";
 import type { Message, Part } from "../protocol/types.ts";
 import { admitOutputModes, chooseSkill } from "../skill/choice.ts";
@@ -48,12 +48,12 @@ export async function receive(
   while (arriving.has(messageKey)) await arriving.get(messageKey);
   const turn = Promise.withResolvers<void>();
   arriving.set(messageKey, turn.promise);
-  const claim = new Claim("shard");
+  const share = new Share("shard");
   try {
-    if (submission.bytes) claim.growTo(submission.bytes);
+    if (submission.bytes) share.growTo(submission.bytes);
     return await take(shard, await arrive(submission), isAwaited);
   } finally {
-    claim.release();
+    share.release();
     arriving.delete(messageKey);
     turn.resolve();
   }

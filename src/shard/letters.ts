@@ -42,10 +42,12 @@ export function dismissDelivery(shard: Shard, id: string, act: Act): void {
 
 function deadLetter({ storage }: Shard, id: string): DeliveryRow {
   const row = deliveryWithId(storage, id);
-  if (!row)
+  if (!row) {
     throw new ApiError("NOT_FOUND", "This partner has no undelivered notification with that id.");
-  if (row.state !== "dead")
+  }
+  if (row.state !== "dead") {
     throw new ApiError("CONFLICT", "That notification is still being tried.");
+  }
   return row;
 }
 

@@ -36,7 +36,10 @@ export class Recent {
     return this.#bare.has(n);
   }
 
-  /** To be called when a task gets either. It says whether the task was bare until now. */
+  /**
+   * To be called when a task gets either. It says whether the task was bare until now. The outbox
+   * appends without it, since a task with a delivery has a webhook.
+   */
   addTo(n: number): boolean {
     return this.#bare.delete(n);
   }

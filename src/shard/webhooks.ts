@@ -140,7 +140,7 @@ export function deletePushConfig(shard: Shard, { taskId, id }: PushConfigRef): v
   if (webhook) shard.commit(() => removeWebhook(shard, task, webhook));
 }
 
-export function removeWebhook(shard: Shard, task: TaskRow, webhook: WebhookRow): void {
+function removeWebhook(shard: Shard, task: TaskRow, webhook: WebhookRow): void {
   const lane = { task: task.n, webhook: webhook.id };
   for (const row of laneOf(shard.storage, lane)) drop(shard, row, "Its push config was deleted.");
   deleteWebhook(shard.storage, webhook);

@@ -46,8 +46,9 @@ export interface Abandoned {
 export function openDelegations(journal: readonly Pick<Journaled, "key" | "entry">[]): Abandoned[] {
   const latest = new Map(journal.map(({ key, entry }) => [key, entry]));
   return [...latest.values()].flatMap((entry) => {
-    if (entry.kind !== "delegation" || entry.stage === "returned" || entry.stage === "failed")
+    if (entry.kind !== "delegation" || entry.stage === "returned" || entry.stage === "failed") {
       return [];
+    }
     const { peer, remoteTaskId } = entry;
     return peer && remoteTaskId ? [{ peer, remoteTaskId }] : [];
   });

@@ -26,6 +26,13 @@ export interface Finding {
   detail?: string;
 }
 
+/** The findings that failed, as an author is told of them. */
+export function problemsIn(findings: readonly Finding[]): { check: string; detail: string }[] {
+  return findings
+    .filter(({ passed }) => !passed)
+    .map(({ check, detail = "" }) => ({ check, detail }));
+}
+
 /** A result on its way to the gate, or kept after it. */
 export interface Candidate {
   /** As the output schema parsed it or, if that failed, as it was returned. */

@@ -26,7 +26,7 @@ export interface InboxEntry {
   expiresAt?: number;
   /** For an approval: what a decision must quote. */
   digest?: string;
-  /** For an authorization: which of the task's it is. */
+  /** For an authorisation: which of the task's it is. */
   name?: string;
   /** For a dead letter. */
   deliveryId?: string;

@@ -1,4 +1,6 @@
 /** What the directory tells each shard about its partner. */
+
+import type { Binding } from "../keys/seal.ts";
 import type { JsonObject } from "../lib/json.ts";
 
 export interface PartnerProfile {
@@ -18,8 +20,12 @@ export interface PartnerProfile {
   suspended: boolean;
   /** What a caller may have proved to the Worker: each live key, and its identity provider. */
   credentials: { id: string; expiresAt?: number }[];
-  /** `whsec_` secrets, newest first, sealed for the partner's id and "webhook-secret". */
+  /** `whsec_` secrets, newest first, sealed under `webhookSecretBinding`. */
   webhookSecrets: { sealed: string; expiresAt?: number }[];
+}
+
+export function webhookSecretBinding(partnerId: string): Binding {
+  return { owner: partnerId, purpose: "webhook-secret" };
 }
 
 /** Who a request is from, as the Worker found out. The shard checks that it still holds. */

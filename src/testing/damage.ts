@@ -43,8 +43,9 @@ export function damage(good: Candidate, input: Json | undefined): Damaged[] {
 function changesOf(value: Json, field: string): Change[] {
   if (typeof value === "string") return changesOfText(value, field);
   if (typeof value === "boolean") return [[field, "flipped", !value]];
-  if (typeof value === "number")
+  if (typeof value === "number") {
     return [[field, "a digit changed", Number(nextDigit(String(value)))]];
+  }
   if (value === null) return [];
   if (Array.isArray(value)) {
     const ofItems = value.flatMap((item, index): Change[] => {

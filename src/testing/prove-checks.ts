@@ -6,9 +6,9 @@ import { defineSkill, GATE_CHECKS } from "../skill/define.ts";
 import { toFilePart } from "../skill/files.ts";
 import { readRequest } from "../skill/request.ts";
 import type { AnySkill, Check, Sample, SkillDefinition } from "../skill/types.ts";
-import type { Candidate } from "../store/entries.ts";
+import { type Candidate, problemsIn } from "../store/entries.ts";
 import { damage } from "./damage.ts";
-import { describeProblems, problemsIn } from "./report.ts";
+import { describeProblems } from "./report.ts";
 import { download, messageOf, type Surroundings, surroundings, toJson } from "./request.ts";
 
 /** Damage to a good sample that the gate would have released. */

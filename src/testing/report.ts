@@ -4,7 +4,13 @@ import type { Part } from "../protocol/types.ts";
 import type { Outcome } from "../run/host.ts";
 import type { Attachment, Problem, Spend } from "../skill/context.ts";
 import { isFilePart, mediaTypeOf } from "../skill/files.ts";
-import type { Candidate, Failure, Finding, Question, Wait } from "../store/entries.ts";
+import {
+  type Candidate,
+  type Failure,
+  problemsIn,
+  type Question,
+  type Wait,
+} from "../store/entries.ts";
 import type { MemoryHost } from "./memory-host.ts";
 
 export interface Run<Output = unknown> {
@@ -36,8 +42,9 @@ export function report(ending: Ending, host: MemoryHost, attempt: number): Run {
       const { output } = host.stored<Candidate>(seq);
       attempts[entry.attempt - 1] = { output, problems: problemsIn(entry.findings) };
     }
-    if (entry.kind === "question")
+    if (entry.kind === "question") {
       questions.push({ name: entry.name, ...host.stored<Question>(seq) });
+    }
     if (entry.kind === "step") steps.push(entry.name);
     for (const [unit, amount] of Object.entries(("spend" in entry && entry.spend) || {})) {
       spend.set(unit, (spend.get(unit) ?? 0) + amount);
@@ -50,17 +57,12 @@ export function report(ending: Ending, host: MemoryHost, attempt: number): Run {
     steps,
     spend: Object.fromEntries(spend),
   };
-  if (ending.kind !== "verified")
+  if (ending.kind !== "verified") {
     return { ...explain(ending, attempts), attachments: [], ...history };
+  }
   const { output, attachments } = ending.result.candidate;
   attempts[attempt - 1] = { output, problems: [] };
   return { state: "completed", output, attachments: attachmentsOf(attachments), ...history };
-}
-
-export function problemsIn(findings: readonly Finding[]): Problem[] {
-  return findings
-    .filter(({ passed }) => !passed)
-    .map(({ check, detail = "" }) => ({ check, detail }));
 }
 
 export function describeProblems(problems: readonly Problem[]): string {

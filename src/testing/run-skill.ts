@@ -52,8 +52,9 @@ export async function runSkill<I extends Schema | undefined, O extends Schema | 
     if (name === "MisuseError") throw Object.assign(new Error(text), { name, stack });
   }
   const run = structuredClone(report(ending, host, job.attempt));
-  if (ending.kind === "verified" && job.replayAfterSteps)
+  if (ending.kind === "verified" && job.replayAfterSteps) {
     await replayOnceMore(job, host, ending.result);
+  }
   // The gate has held the output to the skill's schema.
   return run as Run<Released<O>>;
 }

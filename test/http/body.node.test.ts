@@ -6,7 +6,7 @@ import { readJsonBody } from "../../src/http/body.ts";
 import { errorResponse } from "../../src/http/errors.ts";
 import { KiB, MiB } from "../../src/lib/bytes.ts";
 import { SetupError } from "../../src/lib/errors.ts";
-import { Claim } from "../../src/protocol/in-flight.ts";
+import { Share } from "../../src/protocol/in-flight.ts";
 
 type HeaderMap = Record<string, string>;
 
@@ -121,7 +121,7 @@ describe("the bytes in flight", () => {
   const large = (): Request => whole(Buffer.from(`"${"x".repeat(MiB)}"`));
 
   test("refuse a large body when they are taken, but never a small one", async () => {
-    const other = new Claim();
+    const other = new Share();
     other.growTo(24 * MiB);
     await expect(readJsonBody(large())).rejects.toMatchObject(refusal("OVERLOADED", "24 MiB"));
     expect(await readJsonBody(whole(Buffer.from("[1]")))).toEqual([1]);
@@ -131,18 +131,18 @@ describe("the bytes in flight", () => {
 
   test("are given back by a request that fails", async () => {
     await expect(readJsonBody(endless('"', "x").request)).rejects.toThrow("10 MiB");
-    expect(() => new Claim().checkRoom(24 * MiB)).not.toThrow();
+    expect(() => new Share().checkRoom(24 * MiB)).not.toThrow();
   });
 
   test("shrink while a request waits, and lapse once the runtime has dropped it", () => {
     vi.useFakeTimers();
-    new Claim().growTo(24 * MiB);
+    new Share().growTo(24 * MiB);
     vi.advanceTimersByTime(60_000);
-    expect(() => new Claim().checkRoom(14 * MiB)).not.toThrow();
-    expect(() => new Claim().checkRoom(15 * MiB)).toThrow("no room");
+    expect(() => new Share().checkRoom(14 * MiB)).not.toThrow();
+    expect(() => new Share().checkRoom(15 * MiB)).toThrow("no room");
     // Time passes, but its timer no longer fires.
     vi.setSystemTime(Date.now() + 6000);
-    expect(() => new Claim().checkRoom(24 * MiB)).not.toThrow();
+    expect(() => new Share().checkRoom(24 * MiB)).not.toThrow();
   });
 });
 

@@ -3,8 +3,7 @@ import { type Command, command } from "../command.ts";
 import { CONNECTION, connect } from "../connection.ts";
 import { Failure } from "../failure.ts";
 import { LISTING, shortTime, showList } from "../listing.ts";
-
-const NOTE = { note: { value: "TEXT", help: "Why, for the record" } } as const;
+import { NOTE } from "../values.ts";
 
 const list = command({
   name: "delivery list",
@@ -66,8 +65,9 @@ const replay = command({
       return items.map((delivery) => delivery.id).reverse();
     };
     const replayed = id ? [id] : await dead();
-    for (const id of replayed)
+    for (const id of replayed) {
       await api.call("POST", [...path, id, "replay"], { note: flags.note });
+    }
     const { terminal } = context;
     terminal.result({ replayed }, () =>
       terminal.line(`Queued ${replayed.length} to be sent again.`),

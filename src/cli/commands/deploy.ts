@@ -1,6 +1,7 @@
 import { join, relative } from "node:path";
 import { fingerprint as fingerprintOf } from "../../keys/fingerprint.ts";
 import { loadKeyring } from "../../keys/keyring.ts";
+import { MINUTE } from "../../lib/duration.ts";
 import { type Context, command } from "../command.ts";
 import { examine, reportFindings } from "../examine.ts";
 import { Failure } from "../failure.ts";
@@ -45,7 +46,7 @@ export const deploy = command({
     const { terminal } = context;
     const project = requireProject(context.cwd);
     const path = secretsPath(project, flags.env);
-    const patience = milliseconds("wait", flags.wait) ?? 60_000;
+    const patience = milliseconds("wait", flags.wait) ?? MINUTE;
     const kept = (await readSecrets(path)) ?? {};
     const vars = configuredVars(project, flags.env);
     refuseDevMode(Object.keys(vars), "Move it from the configuration's vars to .dev.vars.");

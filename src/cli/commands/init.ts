@@ -47,10 +47,11 @@ export const init = command({
     const node =
       /\bnode\/v(\S+)/.exec(env.npm_config_user_agent ?? "")?.[1] ?? process.versions.node;
     const ownNode = isTooOldForWrangler(node);
-    if (ownNode)
+    if (ownNode) {
       terminal.remark(
         `Node ${node} is too old for Wrangler, so the project gets node@24 from npm.`,
       );
+    }
     files.set("package.json", await projectManifest({ name, tarball, ownNode }, existing));
     for (const [path, content] of files) {
       await mkdir(dirname(join(project, path)), { recursive: true });

@@ -3,9 +3,8 @@ import { type Command, command } from "../command.ts";
 import { CONNECTION, connect } from "../connection.ts";
 import { Failure } from "../failure.ts";
 import { LISTING, shortTime, showList } from "../listing.ts";
-import { listOf } from "../partner-settings.ts";
 import type { Terminal } from "../terminal.ts";
-import { confirm, YES } from "../values.ts";
+import { confirm, listOf, YES } from "../values.ts";
 
 interface Issued {
   operator: OperatorAccount;

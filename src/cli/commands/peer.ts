@@ -3,9 +3,8 @@ import { type Command, type Context, command, type Flags } from "../command.ts";
 import { CONNECTION, connect } from "../connection.ts";
 import { Failure } from "../failure.ts";
 import { LISTING, shortTime, showList } from "../listing.ts";
-import { listOf } from "../partner-settings.ts";
 import type { Terminal } from "../terminal.ts";
-import { confirm, jsonValue, textOrFile, YES } from "../values.ts";
+import { confirm, jsonValue, listOf, textOrFile, YES } from "../values.ts";
 
 const SETTINGS = {
   key: { value: "KEY", help: "The bearer key that the peer gave you, or @FILE, or @- for stdin" },

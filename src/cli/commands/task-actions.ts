@@ -5,9 +5,9 @@ import { type Command, type Context, command, type Flags, type Options } from ".
 import { CONNECTION, connect } from "../connection.ts";
 import { Failure } from "../failure.ts";
 import { showCandidate, showParts, standing, type TaskDetail } from "../task-view.ts";
-import { confirm, jsonValue, YES } from "../values.ts";
+import { confirm, jsonValue, NOTE, YES } from "../values.ts";
 
-const SHARED = { note: { value: "TEXT", help: "Why, for the record" }, ...CONNECTION } as const;
+const SHARED = { ...NOTE, ...CONNECTION } as const;
 
 interface Action<O extends Options> {
   verb: string;
@@ -125,7 +125,7 @@ export const taskActions: Command[] = [
       return { output: await jsonValue("output", output, context) };
     },
   }),
-  action({ verb: "fail", summary: "End a task that waits for you as failed", route: "fail" }),
+  action({ verb: "fail", summary: "End an open task as failed", route: "fail" }),
   action({ verb: "cancel", summary: "Cancel a task", route: "cancel" }),
   action({ verb: "dismiss", summary: "Take a crashed task out of the inbox", route: "dismiss" }),
   action({

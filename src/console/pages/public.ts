@@ -1,5 +1,6 @@
 /** The page for a partner's engineer. It says nothing that the card and the contracts do not. */
 import { contractOf, contractUrl } from "../../card/contract.ts";
+import { JWKS_PATH } from "../../card/signed.ts";
 import { fingerprint } from "../../keys/fingerprint.ts";
 import { randomHex } from "../../lib/bytes.ts";
 import { isObject, type Json } from "../../lib/json.ts";
@@ -50,7 +51,7 @@ a question. It ends by its deadline.</p>`,
       ),
       card("4. Check the receipt", [
         html`<p>A result leaves only once it has passed its checks, with a receipt signed by one of
-${link("/.well-known/jwks.json", "these keys")}.</p>`,
+${link(JWKS_PATH, "these keys")}.</p>`,
         facts({ Fingerprints: code(prints.join(" ")) }),
       ]),
     )}

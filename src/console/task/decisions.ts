@@ -11,7 +11,8 @@ import { linesOf, type Subject } from "./subject.ts";
 /** Even in the longest encoding, this much fits in a form. */
 const MAX_EDITED = 100_000;
 
-export interface Judge {
+/** Who looks at the page, and what it shows them. */
+interface Viewing {
   operator: string;
   /** Whether there is more to the candidate than the page shows. */
   isPartial: boolean;
@@ -21,16 +22,16 @@ export interface Judge {
   typed: Fields;
 }
 
-export function decisions(subject: Subject, judge: Judge): Content {
+export function decisions(subject: Subject, viewing: Viewing): Content {
   const { path, summary, waits } = subject;
   const isDismissed = linesOf(subject, "dismissed").some(({ deliveryId }) => !deliveryId);
   return [
-    waits.map((wait) => decisionFor(wait, subject, judge)),
+    waits.map((wait) => decisionFor(wait, subject, viewing)),
     summary.failure === "crashed" &&
       !isDismissed &&
       card("It kept killing the runtime", [
         html`<p>It was failed to protect other tasks. Look for a step that uses too much memory or time.</p>`,
-        form(`${path}/dismiss`, note(judge), button("Dismiss")),
+        form(`${path}/dismiss`, note(viewing), button("Dismiss")),
       ]),
   ];
 }
@@ -48,25 +49,25 @@ export function management({ path, summary }: Subject): Content {
     : guarded("Cancel the task", "It stops, and the partner is told.", `${path}/cancel`, reason);
 }
 
-function decisionFor(wait: Wait, subject: Subject, judge: Judge): Content {
+function decisionFor(wait: Wait, subject: Subject, viewing: Viewing): Content {
   const { path } = subject;
   const retryOrFail = (retry: string): Content =>
     form(
       `${path}/retry`,
-      note(judge),
+      note(viewing),
       buttons(button(retry, "primary"), button("Fail the task", "danger", `${path}/fail`)),
     );
   switch (wait.kind) {
     case "approval":
       // Of several, only the one that the page shows can be decided.
-      return wait.digest === subject.candidate?.digest && approval(wait, subject, judge);
+      return wait.digest === subject.candidate?.digest && approval(wait, subject, viewing);
     case "authorization": {
       const name = `?name=${encodeURIComponent(wait.name)}`;
       return card(`Authorise “${wait.name}”`, [
         showValue(wait.text, { left: MAX_EDITED }),
         form(
           `${path}/grant${name}`,
-          note(judge),
+          note(viewing),
           buttons(
             button("Authorise", "primary"),
             button("Deny and reject the task", "danger", `${path}/deny${name}`),
@@ -75,7 +76,10 @@ function decisionFor(wait: Wait, subject: Subject, judge: Judge): Content {
       ]);
     }
     case "held":
-      return card("No attempt passed", [retryOrFail("Try once more"), correction(subject, judge)]);
+      return card("No attempt passed", [
+        retryOrFail("Try once more"),
+        correction(subject, viewing),
+      ]);
     case "version":
       return card("Its skill has changed", [html`<p>${wait.detail}</p>`, retryOrFail("Restart")]);
     default:
@@ -86,19 +90,19 @@ function decisionFor(wait: Wait, subject: Subject, judge: Judge): Content {
 function approval(
   { name, digest, approvers, approvedBy, expiresAt }: Extract<Wait, { kind: "approval" }>,
   { path }: Subject,
-  judge: Judge,
+  viewing: Viewing,
 ): Content {
-  const hasVoted = approvedBy.includes(judge.operator);
+  const hasVoted = approvedBy.includes(viewing.operator);
   const votes = `${approvedBy.length} of ${approvers} approvals${approvedBy.length > 0 ? `: ${approvedBy.join(", ")}` : ""}.`;
   return card("Your decision", [
     approvers > 1 && notice([votes, hasVoted && " It waits for another operator."], "busy"),
     form(
       `${path}/approve?digest=${digest}`,
       note(
-        judge,
+        viewing,
         name === undefined ? "Note. If you refuse, the next attempt gets it as feedback." : "Note",
       ),
-      judge.isPartial &&
+      viewing.isPartial &&
         !hasVoted &&
         checkbox(
           "I have looked at the files and text that this page does not show.",
@@ -115,7 +119,7 @@ function approval(
 }
 
 /** Text is edited as it is, unless a text box would change it: then as JSON, with escapes. */
-function correction({ path, candidate }: Subject, { typed, shape }: Judge): Content {
+function correction({ path, candidate }: Subject, { typed, shape }: Viewing): Content {
   const output = candidate?.kind === "result" ? candidate.output : undefined;
   const tooLong = small("This result is too long to correct here. Use the operator API.");
   if (!shape) return undefined;
@@ -148,6 +152,6 @@ function correction({ path, candidate }: Subject, { typed, shape }: Judge): Cont
   );
 }
 
-function note({ typed }: Judge, title = "Note"): Content {
+function note({ typed }: Viewing, title = "Note"): Content {
   return textarea(title, "note", typed.note);
 }

@@ -3,7 +3,7 @@ import { clip } from "../../lib/errors.ts";
 import { isObject } from "../../lib/json.ts";
 import { ApiError } from "../../protocol/errors.ts";
 import { fold } from "../../protocol/fields.ts";
-import { Claim } from "../../protocol/in-flight.ts";
+import { Share } from "../../protocol/in-flight.ts";
 import { refuseLosses } from "../../protocol/json.ts";
 import type { Loss } from "../../protocol/losses.ts";
 import type { ProtocolVersion } from "../../protocol/types.ts";
@@ -28,11 +28,11 @@ export async function serveJsonRpc(
   request: Request,
   spoken: readonly ProtocolVersion[],
 ): Promise<Response> {
-  const claim = new Claim();
+  const share = new Share();
   let id = "null";
   try {
     const caller = await authenticatePartner(service, request);
-    const { value, losses } = await readJson(request, claim, { envelope: 1 });
+    const { value, losses } = await readJson(request, share, { envelope: 1 });
     const envelope = envelopeOf(value);
     id = idOf(envelope.id, losses);
     const name = methodNameOf(envelope);
@@ -48,7 +48,7 @@ export async function serveJsonRpc(
   } catch (error) {
     return jsonRpcErrorResponse(error, request, id);
   } finally {
-    claim.release();
+    share.release();
   }
 }
 

@@ -3,7 +3,7 @@ import { clip } from "../../lib/errors.ts";
 import { isObject } from "../../lib/json.ts";
 import { ApiError, invalidField } from "../../protocol/errors.ts";
 import { fold, isEmptyList } from "../../protocol/fields.ts";
-import { Claim } from "../../protocol/in-flight.ts";
+import { Share } from "../../protocol/in-flight.ts";
 import { refuseLosses } from "../../protocol/json.ts";
 import { authenticatePartner } from "../../service/authenticate.ts";
 import type { Service } from "../../service/service.ts";
@@ -52,13 +52,13 @@ const QUERY_FLAGS = new Map([
 ]);
 
 export async function serveRest(service: Service, request: Request): Promise<Response> {
-  const claim = new Claim();
+  const share = new Share();
   try {
     const url = new URL(request.url);
     const { method, ids } = findRoute(request.method, url.pathname);
     const caller = await authenticatePartner(service, request);
     requestedVersion(request, ["1.0"]);
-    const params = request.method === "POST" ? await fromBody(request, claim) : fromQuery(url);
+    const params = request.method === "POST" ? await fromBody(request, share) : fromQuery(url);
 
     const reply = await method(callOf(service, caller, request, "1.0"), withIds(params, ids));
     return typeof reply === "string"
@@ -67,7 +67,7 @@ export async function serveRest(service: Service, request: Request): Promise<Res
   } catch (error) {
     return errorResponse(error, request);
   } finally {
-    claim.release();
+    share.release();
   }
 }
 
@@ -96,8 +96,8 @@ export function wrongVerb(verb: string, allowed: string[]): HttpError {
   return new HttpError(405, "METHOD_NOT_FOUND", message, { Allow: allowed.join(", ") });
 }
 
-async function fromBody(request: Request, claim: Claim): Promise<Params> {
-  const { value, losses } = await readJson(request, claim);
+async function fromBody(request: Request, share: Share): Promise<Params> {
+  const { value, losses } = await readJson(request, share);
   refuseLosses(losses);
   if (isObject(value)) return value;
   if (value === undefined || value === null || isEmptyList(value)) return {};

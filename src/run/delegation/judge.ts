@@ -9,21 +9,22 @@ import { deepFreeze, isObject } from "../../lib/json.ts";
 import type { Receipt } from "../../protocol/receipt.ts";
 import type { DelegateOptions } from "../../skill/delegation.ts";
 import { filesOf } from "../../skill/files.ts";
-import type { PeerLine } from "../peers.ts";
+import { problemsIn } from "../../store/entries.ts";
+import type { PeerLink } from "../peers.ts";
 import type { Replay } from "../replay.ts";
 import type { Exchange } from "./visit.ts";
 
 /** Throws unless the reply is a result that passes its receipt, the schema and the checks. */
 export async function judge(
   replay: Replay,
-  line: PeerLine,
+  link: PeerLink,
   reply: Reply,
   sent: Exchange,
   options: DelegateOptions,
 ): Promise<Receipt | undefined> {
   const { job, host, pass } = replay;
   if (isTask(reply)) assertCompleted(reply);
-  const receipt = await verifiedReceipt(replay, line, reply, sent);
+  const receipt = await verifiedReceipt(replay, link, reply, sent);
 
   const download = (url: string): Promise<Uint8Array> => host.download(url, pass.signal);
   const { output, attachments } = await readResult(
@@ -45,16 +46,14 @@ export async function judge(
   const findings = await Promise.all(
     Object.entries(options.checks ?? {}).map(([name, check]) => runCheck(name, check, context)),
   );
-  const problems = findings
-    .filter(({ passed }) => !passed)
-    .map(({ check, detail = "" }) => ({ check, detail }));
+  const problems = problemsIn(findings);
   if (problems.length > 0) throw refusal(problems);
   return receipt;
 }
 
 async function verifiedReceipt(
   { host, job }: Replay,
-  { card }: PeerLine,
+  { card }: PeerLink,
   reply: Reply,
   { peer, first, answers }: Exchange,
 ): Promise<Receipt | undefined> {

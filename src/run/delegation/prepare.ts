@@ -11,13 +11,14 @@ import { listPeers } from "../peers.ts";
 import type { Replay } from "../replay.ts";
 import { idempotencyKeyOf } from "../step.ts";
 
-/** Agents that hand a task round in a circle stop here. */
-const MAX_HOPS = 8;
+/** How many agents may hand one piece of work on, so that a circle of them stops. */
+export const MAX_HOPS = 8;
 
-export function whyNotOptions(options: DelegateOptions): string | undefined {
+export function mistakeIn(options: DelegateOptions): string | undefined {
   const { to, output, checks = {}, within } = options ?? {};
-  if (typeof (isObject(to) ? to.tag : to) !== "string")
+  if (typeof (isObject(to) ? to.tag : to) !== "string") {
     return "to: expected a peer's id, or { tag }";
+  }
   if (typeof output?.["~standard"]?.validate !== "function") {
     return "output: expected a schema for the result, since a peer's word is not to be trusted";
   }

@@ -4,7 +4,7 @@ import { within } from "../../client/http.ts";
 import { interruptionOf } from "../../client/message.ts";
 import { MINUTE, SECOND } from "../../lib/duration.ts";
 import { isInterrupted, isTerminal, type Message, type Task } from "../../protocol/types.ts";
-import type { PeerLine } from "../peers.ts";
+import type { PeerLink } from "../peers.ts";
 import type { Replay } from "../replay.ts";
 import type { Ledger } from "./ledger.ts";
 
@@ -29,12 +29,12 @@ const SEND_TIMEOUT = 5 * MINUTE;
 export async function visit(
   replay: Replay,
   ledger: Ledger,
-  line: PeerLine,
+  link: PeerLink,
   exchange: Exchange,
 ): Promise<Reply | undefined> {
   const { remoteTaskId } = ledger;
   const task = remoteTaskId
-    ? await line.connection.get(remoteTaskId, replay.pass.signal)
+    ? await link.connection.get(remoteTaskId, replay.pass.signal)
     : undefined;
   if (task) {
     const isNews = needsUs(task, exchange);
@@ -45,7 +45,7 @@ export async function visit(
       return isNews ? task : undefined;
     }
   }
-  return deliver(replay, ledger, line, exchange, task);
+  return deliver(replay, ledger, link, exchange, task);
 }
 
 function needsUs(reply: Reply, { handled }: Exchange): boolean {
@@ -60,7 +60,7 @@ function needsUs(reply: Reply, { handled }: Exchange): boolean {
 async function deliver(
   replay: Replay,
   ledger: Ledger,
-  line: PeerLine,
+  link: PeerLink,
   exchange: Exchange,
   known: Task | undefined,
 ): Promise<Reply | undefined> {
@@ -77,7 +77,7 @@ async function deliver(
   let timer: ReturnType<typeof setTimeout> | undefined;
   try {
     return await within(patience, leave.signal, async (signal) => {
-      for await (const reply of line.connection.send({ message }, signal, known)) {
+      for await (const reply of link.connection.send({ message }, signal, known)) {
         if (isTask(reply) && timer === undefined) {
           timer = setTimeout(stop, LINGER);
           pass.signal.addEventListener("abort", stop);

@@ -22,7 +22,7 @@ const SHORTEST_WAIT = 100;
 const LONGEST_WAIT = 5 * MINUTE;
 
 /** A peer that keeps asking, or keeps refusing the answer, is given up. */
-const MAX_INTERRUPTIONS = 20;
+const MAX_QUESTIONS = 20;
 
 /** Looks ever less often, until there is something to record: a question, a result or a failure. */
 export async function watch(delegation: Delegation, exchange: Exchange): Promise<Line> {
@@ -53,22 +53,23 @@ export async function watch(delegation: Delegation, exchange: Exchange): Promise
 async function look(delegation: Delegation, exchange: Exchange): Promise<Line | number> {
   const { replay, ledger, options } = delegation;
   const { host, job } = replay;
-  const mayAsk = ledger.count("asked") < MAX_INTERRUPTIONS;
+  const mayAsk = ledger.count("asked") < MAX_QUESTIONS;
   let reply: Reply | undefined;
   try {
-    const line = await host.registry.open(exchange.peer, { traceparent: job.traceparent });
-    reply = await visit(replay, ledger, line, exchange);
+    const link = await host.registry.open(exchange.peer, { traceparent: job.traceparent });
+    reply = await visit(replay, ledger, link, exchange);
     if (!reply) return 0;
     if (isTask(reply) && isInterrupted(reply.status.state)) {
       assertAnswerable(reply, options);
-      if (!mayAsk)
+      if (!mayAsk) {
         throw new ClientError(
           "input-required",
-          `The peer has asked ${MAX_INTERRUPTIONS} times, and asks again.`,
+          `The peer has asked ${MAX_QUESTIONS} times, and asks again.`,
         );
+      }
       return await ledger.add({ stage: "asked" }, { ...reply, artifacts: undefined });
     }
-    const receipt = await judge(replay, line, reply, exchange, options);
+    const receipt = await judge(replay, link, reply, exchange, options);
     return await ledger.add({ stage: "returned" }, { reply, receipt });
   } catch (error) {
     if (!(error instanceof ClientError)) throw error;

@@ -6,6 +6,7 @@ import { DAY, SECOND } from "../../lib/duration.ts";
 import { log } from "../../lib/log.ts";
 import { invalidFields } from "../../protocol/errors.ts";
 import { newWebhookSecret } from "../../push/webhook.ts";
+import { webhookSecretBinding } from "../../store/profile.ts";
 import { newSecret } from "../credentials/secrets.ts";
 import type { Service } from "../service.ts";
 import { type Operator, requirePermission } from "./access.ts";
@@ -172,9 +173,9 @@ async function newKey(): Promise<{ secret: string; key: { id: string; hash: stri
 
 async function newSealedSecret(
   service: Service,
-  owner: string,
+  partnerId: string,
 ): Promise<{ webhookSecret: string; sealed: string }> {
   const webhookSecret = newWebhookSecret();
-  const binding = { owner, purpose: "webhook-secret" };
-  return { webhookSecret, sealed: await seal(await service.keys(), webhookSecret, binding) };
+  const sealed = await seal(await service.keys(), webhookSecret, webhookSecretBinding(partnerId));
+  return { webhookSecret, sealed };
 }

@@ -7,7 +7,7 @@ import { invalidField } from "../../protocol/errors.ts";
 import type { IdentityProvider, Signer, StoredPartner } from "../../store/directory/partners.ts";
 import type { Service } from "../service.ts";
 
-const Claim = z.string().min(1).max(512);
+const JwtClaim = z.string().min(1).max(512);
 const Member = z.string().max(2048).optional();
 
 /** The public members of a key. The rest, such as certificates, are not kept. */
@@ -26,9 +26,9 @@ const PublicKey = z.object({
 
 export const ProviderRequest = z
   .strictObject({
-    issuer: Claim,
-    audience: Claim,
-    subject: Claim.optional(),
+    issuer: JwtClaim,
+    audience: JwtClaim,
+    subject: JwtClaim.optional(),
     jwks: z.object({ keys: z.array(PublicKey).min(1).max(10) }).optional(),
     jwksUrl: z.string().max(2048).optional(),
   })

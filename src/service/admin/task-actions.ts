@@ -2,6 +2,7 @@
 import * as z from "zod";
 import { fromBase64, toBase64 } from "../../lib/bytes.ts";
 import type { Reply } from "../../protocol/errors.ts";
+import { MAX_ATTACHMENTS } from "../../run/attach.ts";
 import type { ShardApi, TaskSummary } from "../../shard/api.ts";
 import type { Service } from "../service.ts";
 import { type Operator, type Permission, requirePermission } from "./access.ts";
@@ -28,7 +29,7 @@ export const ResultRequest = NoteRequest.extend({
   output: AnyJson.optional(),
   attachments: z
     .array(z.union([File.extend({ raw: Raw }), File.extend({ url: z.httpUrl() })]))
-    .max(99)
+    .max(MAX_ATTACHMENTS)
     .optional(),
 }).refine(({ output, attachments }) => output !== undefined || attachments !== undefined, {
   path: ["output"],

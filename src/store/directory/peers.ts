@@ -116,7 +116,7 @@ export function deleteCancellation(storage: Storage, { peer, remoteTaskId }: Aba
   run(storage, "DELETE FROM peer_cancellations WHERE peer = ? AND task_id = ?", peer, remoteTaskId);
 }
 
-/** The first ones that are due, soonest first. */
+/** Soonest due first, whether or not that time has come. */
 export function readCancellations(storage: Storage, limit: number): Cancellation[] {
   return all<Cancellation>(
     storage,
