@@ -1,3 +1,4 @@
+import { globSync, rmSync } from "node:fs";
 import { describe, test } from "vitest";
 import { desk, receiptOf, resultsOf, script, stateOf, toldOf } from "../agent/script.ts";
 import { startReceiver } from "../support/receiver.ts";
@@ -56,6 +57,26 @@ describe.concurrent("after a SIGKILL", () => {
     const answered = await shop.send({ taskId: task.id, text: "red" });
     expect(resultsOf(answered)).toEqual(["done", "nap", "done", "red", "done"]);
     expect(stepsOf(world)).toEqual(["a", "b", "c"]);
+  });
+
+  test("an alarm that is stored but never rings does not silence later ones", async ({
+    expect,
+  }) => {
+    await using runtime = await startRuntime();
+    const shop = await runtime.admin.addPartner();
+    const naps = ["first", "second"].map((sleep) => ({ sleep, for: "1 second" }));
+    const task = await shop.start(script(naps));
+    await until(async () => (await desk(runtime.admin, shop, task).entries("sleep")).length);
+
+    // workerd schedules alarms in a file of its own, which a kill can leave behind the object's.
+    await runtime.kill();
+    const due = Date.now() + 1000;
+    const schedule = globSync(`${runtime.stateDirectory}/WaybillShard/metadata.sqlite*`);
+    expect(schedule).not.toEqual([]);
+    for (const file of schedule) rmSync(file);
+    await until(() => Date.now() > due);
+    await runtime.restart();
+    expect(resultsOf(await shop.waitFor(task.id, "COMPLETED"))).toEqual(["first", "second"]);
   });
 
   test("a task that kills the runtime every time fails, and those beside it complete", async ({
