@@ -1,10 +1,11 @@
 import { runDurableObjectAlarm, runInDurableObject } from "cloudflare:test";
 import { exports } from "cloudflare:workers";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { messageKeyOf } from "../../src/store/ids.ts";
 import { migrate } from "../../src/store/sql.ts";
 import { OUTSIDE, playOutside, replyWhen } from "../agent/outside.ts";
 import { desk, script, stateOf } from "../agent/script.ts";
-import { resultOf } from "../support/client.ts";
+import { resultOf, sendRequest } from "../support/client.ts";
 import { until } from "../support/until.ts";
 import { admin } from "../support/worker.ts";
 
@@ -110,6 +111,24 @@ test("a retry finds its task on a partner with several shards", async () => {
   const shop = await admin.addPartner({ shards: 8 });
   const send = () => times(8, (index) => echo(shop, "x", { messageId: `m${index}` }));
   expect(await send()).toEqual(await send());
+});
+
+test("copies of a message that reach the shard in one turn give one task", async () => {
+  const shop = await admin.addPartner();
+  const submission = JSON.stringify({
+    caller: { partnerId: shop.id, shards: 1, credentialId: shop.keyId, via: "key" },
+    options: { version: "1.0" },
+    origin: shop.target.origin,
+    messageKey: await messageKeyOf(shop.id, "twin"),
+    request: sendRequest({ skill: "echo", text: "x", messageId: "twin" }),
+  });
+  // Over HTTP, one copy is usually stored before the next arrives.
+  const replies = await runInDurableObject(shardOf(shop), (shard) =>
+    times(3, () => shard.sendMessage(submission)),
+  );
+  const task = await echo(shop, "x", { messageId: "twin" });
+  expect(replies.map((reply) => JSON.parse(reply).task)).toEqual([task, task, task]);
+  expect((await shop.rpc("ListTasks", {})).totalSize).toBe(1);
 });
 
 test("64 passes run at once, and the rest wait in order as SUBMITTED", async () => {
