@@ -8,7 +8,7 @@ import { summarizeError } from "../lib/errors.ts";
 import { decode, type Encoded } from "../lib/json.ts";
 import { logFault } from "../lib/log.ts";
 import type { Share } from "../protocol/in-flight.ts";
-import type { JournalEntry, Journaled, Limit, Wait } from "../store/entries.ts";
+import type { EntryPosition, JournalEntry, Journaled, Limit, Wait } from "../store/entries.ts";
 import { Feed } from "./feed.ts";
 import { Journal } from "./journal.ts";
 import { Lanes } from "./lanes.ts";
@@ -23,12 +23,6 @@ export function never(): Promise<never> {
 /** A longer delay would overflow, and fire at once. */
 export function timerDelay(milliseconds: number): number {
   return Math.min(milliseconds, 2 ** 31 - 1);
-}
-
-/** Where a result stands in the record's order. That of a time is its own, not its entry's. */
-export interface Place {
-  at: number;
-  seq: number;
 }
 
 /** Ends at a new entry under `key`, or at `until`. `shown` is what the task is said to wait for. */
@@ -59,7 +53,7 @@ export class Pass {
   readonly #controller = new AbortController();
   readonly #ending = Promise.withResolvers<void>();
   /** The results that are asked for and have yet to be given. */
-  readonly #turns: (Place & { go(): void })[] = [];
+  readonly #turns: (EntryPosition & { go(): void })[] = [];
   readonly #waiters = new Set<Waiter>();
   readonly #lastReplayed: number;
   #state: "open" | "closing" | "over" = "open";
@@ -243,8 +237,8 @@ export class Pass {
     return true;
   }
 
-  /** Waits until a result is the earliest that the code has asked for. */
-  turn({ at, seq }: Place): Promise<void> {
+  /** Waits until a result is the earliest that the code has asked for. A time has its own `at`. */
+  turn({ at, seq }: EntryPosition): Promise<void> {
     this.#stir();
     return new Promise((go) => {
       // The latest first, and most often it is the latest.

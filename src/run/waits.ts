@@ -4,9 +4,9 @@ import { DURATION_HINT, type Duration, parseDuration } from "../lib/duration.ts"
 import { clip } from "../lib/errors.ts";
 import { decode } from "../lib/json.ts";
 import type { Approval, Prompt } from "../skill/context.ts";
-import type { Journaled, Wait } from "../store/entries.ts";
+import type { EntryPosition, Journaled, Wait } from "../store/entries.ts";
 import { isKind, type Line } from "./journal.ts";
-import { never, type Place } from "./pass.ts";
+import { never } from "./pass.ts";
 import {
   type Call,
   type Claim,
@@ -18,7 +18,7 @@ import {
 } from "./replay.ts";
 
 /** A time comes after the entry that set it, however short it was. */
-function placeOf(time: number, { at, seq }: Journaled): Place {
+function positionOf(time: number, { at, seq }: Journaled): EntryPosition {
   return { at: Math.max(time, at), seq };
 }
 
@@ -36,7 +36,7 @@ export async function sleep(replay: Replay, call: Call, duration: Duration): Pro
     asleep = await pass.append(key, { kind: "sleep", ...named, until: host.now() + milliseconds });
   }
   await pass.until(asleep.entry.until);
-  return pass.turn(placeOf(asleep.entry.until, asleep));
+  return pass.turn(positionOf(asleep.entry.until, asleep));
 }
 
 export function hasText(prompt: { text: string }): boolean {
@@ -77,7 +77,7 @@ export async function awaitEntry(
 export function withdrawalTurn({ pass, journal }: Replay, { key }: Claim): Promise<void> {
   for (const line of journal.history(key).toReversed()) {
     const { expiresAt } = "expiresAt" in line.entry ? line.entry : {};
-    if (expiresAt !== undefined) return pass.turn(placeOf(expiresAt, line));
+    if (expiresAt !== undefined) return pass.turn(positionOf(expiresAt, line));
   }
   return pass.fail(new Error("A wait was withdrawn that had no time limit."));
 }

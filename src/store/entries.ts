@@ -191,10 +191,14 @@ export type EventEntry =
 
 export type Entry = JournalEntry | EventEntry;
 
-/** A journal entry in its place in the record. */
-export interface Journaled<E extends JournalEntry = JournalEntry> {
+/** An entry's number and time. No entry's time is earlier than that of the one before it. */
+export interface EntryPosition {
   seq: number;
   at: number;
+}
+
+/** A journal entry at its position in the record. */
+export interface Journaled<E extends JournalEntry = JournalEntry> extends EntryPosition {
   key: string;
   entry: E;
 }

@@ -81,7 +81,7 @@ function inShard(storage, skill, link) {
       const berth = owner.placement.place(0, { onRunner: false });
       session = new Session(owner, task, skill, { berth, weight: 0, told: 0 });
       const { opening } = session.begin({ nudge() {}, stop() {} });
-      return { port: link(session), opening };
+      return { port: link(session, tasks), opening };
     },
     add: (key, entry, more) => tasks.commit((tx) => tx.note(task, { key, entry, ...more })),
     journal: () => journalOf(storage, task.n),
@@ -92,7 +92,7 @@ const KINDS = {
   "in memory": inMemory,
   "in a shard": (storage, skill) => inShard(storage, skill, (session) => session),
   "across the wire": (storage, skill) =>
-    inShard(storage, skill, (session) => connect(serve(remotePort(session, storage)))),
+    inShard(storage, skill, (session, tasks) => connect(serve(remotePort(session, tasks)))),
 };
 
 export const PORTS = Object.keys(KINDS);

@@ -1,4 +1,6 @@
 /** The two ways to run a pass: in the shard, or on one of its runners. */
+import { LIMITS } from "../../lib/limits.ts";
+import { Pace } from "../../lib/pace.ts";
 import { callObject, objectNames, type Platform } from "../../lib/platform.ts";
 import { isolateId } from "../../protocol/in-flight.ts";
 import { startPass } from "../../run/attempt.ts";
@@ -34,13 +36,16 @@ export function inShard(env: Cloudflare.Env, host: Host): Executor {
 export class Runners implements Executor {
   readonly #tasks: Tasks;
   readonly #platform: Platform;
+  readonly #pace = new Pace(LIMITS.startsOnRunners);
 
   constructor(tasks: Tasks, platform: Platform) {
     this.#tasks = tasks;
     this.#platform = platform;
   }
 
-  run(session: Session): Promise<void> {
+  async run(session: Session): Promise<void> {
+    await this.#pace.turn();
+    if (session.state === "over") return;
     const booking: Booking = {
       partnerId: this.#tasks.identity.profile.id,
       skill: session.skill.id,
@@ -48,7 +53,7 @@ export class Runners implements Executor {
       weight: session.weight,
       countedIn: isolateId(),
     };
-    const wire = serve(remotePort(session, this.#tasks.storage));
+    const wire = serve(remotePort(session, this.#tasks));
     return this.#call(session.berth.object, (runner) => runner.run(wire, booking));
   }
 
@@ -63,9 +68,10 @@ export class Runners implements Executor {
   }
 }
 
+/** What runners write is gathered, since hundreds of them may have a result in the same moment. */
 export function remotePort(
   session: Session,
-  storage: Pick<DurableObjectStorage, "sync">,
+  { storage, gathering }: Pick<Tasks, "storage" | "gathering">,
 ): RemotePort {
   type Word = "nudge" | "stop";
   let next = Promise.withResolvers<Word>();
@@ -83,13 +89,13 @@ export function remotePort(
       next = Promise.withResolvers();
       return word;
     },
-    exchange: (...values) => session.exchange(...values),
+    exchange: (...values) => gathering.join().then(() => session.exchange(...values)),
     read: (seq) => session.read(seq),
     earlier: () => session.earlier(),
     files: session.files,
     items: (...values) => session.items(...values),
     claimLanes: (...values) => session.claimLanes(...values),
     rest: (...values) => session.rest(...values),
-    finish: (...values) => session.finish(...values),
+    finish: (...values) => gathering.join().then(() => session.finish(...values)),
   };
 }

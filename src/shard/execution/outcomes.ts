@@ -5,7 +5,8 @@ import { LIMITS } from "../../lib/limits.ts";
 import type { Artifact } from "../../protocol/types.ts";
 import type { Append, Outcome, Rest, Write } from "../../run/port.ts";
 import type { SkillDefinition } from "../../skill/types.ts";
-import { journalOf, type Line, open, rowAt } from "../../store/shard/record.ts";
+import type { EntryPosition } from "../../store/entries.ts";
+import { journalOf, open, rowAt } from "../../store/shard/record.ts";
 import type { TaskRow } from "../../store/shard/tasks.ts";
 import { sumAmounts } from "../../store/usage.ts";
 import { complete, fail, reject, spendIn } from "../tasks/endings.ts";
@@ -15,7 +16,7 @@ import { holdOutdated, settle, suspend } from "../tasks/waits.ts";
 
 type Verified = Extract<Outcome, { kind: "verified" }>;
 
-export function appendFor(tx: Transaction, task: TaskRow, write: Append): Pick<Line, "seq" | "at"> {
+export function appendFor(tx: Transaction, task: TaskRow, write: Append): EntryPosition {
   const { key, entry } = write;
   const wait = entry.kind === "withdrawn" && task.waits.find((one) => one.key === key);
   if (wait) settle(tx, task, wait, write);

@@ -11,7 +11,7 @@ import type { ItemOutcome } from "../../skill/batch-plan.ts";
 import type { EarlierTask } from "../../skill/context.ts";
 import type { SkillDefinition } from "../../skill/types.ts";
 import type { Journaled } from "../../store/entries.ts";
-import { journalOf, lastOf, open, openText, rowAt } from "../../store/shard/record.ts";
+import { journalOf, open, openText, rowAt } from "../../store/shard/record.ts";
 import type { TaskRow } from "../../store/shard/tasks.ts";
 import { earlierOf } from "../tasks/earlier.ts";
 import { taskFileCalls } from "../tasks/files.ts";
@@ -276,10 +276,10 @@ export class Session implements Port {
   }
 
   #wholeJournal(): Update {
-    const { storage } = this.#owner.tasks;
-    const { seq, at } = lastOf(storage, this.n);
+    const { tasks } = this.#owner;
+    const { seq, at } = tasks.lastOf(this.n);
     // The first entry is the request, which is no part of the journal.
-    const lines = seq > 1 ? journalOf(storage, this.n) : [];
+    const lines = seq > 1 ? journalOf(tasks.storage, this.n) : [];
     return { lines, seq, now: Math.max(Date.now(), at) };
   }
 

@@ -2,7 +2,9 @@ import { Gathering } from "../../lib/gathering.ts";
 import { log, logFault } from "../../lib/log.ts";
 import { ApiError } from "../../protocol/errors.ts";
 import type { AgentDefinition } from "../../skill/types.ts";
+import type { EntryPosition } from "../../store/entries.ts";
 import { parseId } from "../../store/ids.ts";
+import { lastOf } from "../../store/shard/record.ts";
 import { type TaskRow, taskAt } from "../../store/shard/tasks.ts";
 import type { Identity } from "./identity.ts";
 import { type Observer, type Projection, Transaction } from "./transaction.ts";
@@ -21,8 +23,8 @@ export class Tasks {
   readonly observers: Observer[] = [];
   /** Joined before a commit, by whoever can wait a moment for it to share a flush. */
   readonly gathering = new Gathering();
-  /** The rows that were last committed, since those are read next. */
-  readonly #cache = new Map<number, TaskRow>();
+  /** The rows that were last committed, and where their records end, since those are read next. */
+  readonly #cache = new Map<number, { task: TaskRow; last: EntryPosition | undefined }>();
   #open: Transaction | undefined;
   /** Commits that the observers have yet to follow. */
   readonly #committed: Transaction[] = [];
@@ -36,7 +38,12 @@ export class Tasks {
   /** A task by its row, erased or not. */
   at(n: number): TaskRow | undefined {
     if (this.#open?.written.has(n)) return this.#open.written.get(n);
-    return this.#cache.get(n) ?? taskAt(this.storage, n);
+    return this.#cache.get(n)?.task ?? taskAt(this.storage, n);
+  }
+
+  /** The last entry of a task's record. */
+  lastOf(n: number): EntryPosition {
+    return this.#open?.recordEnds.get(n) ?? this.#cache.get(n)?.last ?? lastOf(this.storage, n);
   }
 
   withId(id: string): TaskRow | undefined {
@@ -69,7 +76,7 @@ export class Tasks {
     } finally {
       this.#open = undefined;
     }
-    for (const [n, task] of tx.written) this.#remember(n, task);
+    for (const [n, task] of tx.written) this.#remember(n, task, tx.recordEnds.get(n));
     // An observer may commit too. The others then follow that after this.
     if (this.#committed.push(tx) > 1) return result;
     for (const next of this.#committed) this.#announce(next);
@@ -82,9 +89,9 @@ export class Tasks {
     this.#cache.delete(n);
   }
 
-  #remember(n: number, task: TaskRow | undefined): void {
+  #remember(n: number, task: TaskRow | undefined, last = this.#cache.get(n)?.last): void {
     this.#cache.delete(n);
-    if (task) this.#cache.set(n, task);
+    if (task) this.#cache.set(n, { task, last });
     if (this.#cache.size <= CACHED) return;
     const [oldest = n] = this.#cache.keys();
     this.#cache.delete(oldest);

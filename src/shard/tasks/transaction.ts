@@ -12,6 +12,7 @@ import {
   type TaskStatus,
 } from "../../protocol/types.ts";
 import type { AgentDefinition } from "../../skill/types.ts";
+import type { EntryPosition } from "../../store/entries.ts";
 import type { NoticeBody } from "../../store/notice.ts";
 import { insertNotice } from "../../store/shard/notices.ts";
 import {
@@ -19,8 +20,8 @@ import {
   deleteRecord,
   findTurns,
   type Line,
-  lastOf,
   type NewEntry,
+  NO_ENTRY,
 } from "../../store/shard/record.ts";
 import { deleteTask, insertTask, saveTask, type TaskRow } from "../../store/shard/tasks.ts";
 import type { Storage } from "../../store/sql.ts";
@@ -73,6 +74,7 @@ export interface TransactionScope {
   identity: Identity;
   projections: readonly Projection[];
   at(n: number): TaskRow | undefined;
+  lastOf(n: number): EntryPosition;
 }
 
 type Ref = Pick<TaskRow, "n">;
@@ -95,11 +97,12 @@ export class Transaction implements Commit {
   readonly changes: Change[] = [];
   /** Each task that it has written, as it now stands. */
   readonly written = new Map<number, TaskRow | undefined>();
+  /** Where each record that it has written now ends. */
+  readonly recordEnds = new Map<number, EntryPosition>();
   /** To be called once it has committed. */
   readonly afterwards: (() => void)[] = [];
   hasNotices = false;
   readonly #scope: TransactionScope;
-  readonly #last = new Map<number, Pick<Line, "seq" | "at">>();
 
   constructor(scope: TransactionScope) {
     this.storage = scope.storage;
@@ -116,18 +119,15 @@ export class Transaction implements Commit {
   }
 
   /** The last entry of a task's record. */
-  last({ n }: Ref): Pick<Line, "seq" | "at"> {
-    const last = this.#last.get(n) ?? lastOf(this.storage, n);
-    this.#last.set(n, last);
-    return last;
+  last({ n }: Ref): EntryPosition {
+    return this.recordEnds.get(n) ?? this.#scope.lastOf(n);
   }
 
   insert(task: TaskRow, first: NewEntry, isAwaited: boolean): void {
     insertTask(this.storage, task);
     this.written.set(task.n, task);
     const line = { ...first, seq: 1, at: task.createdAt };
-    append(this.storage, task.n, line);
-    this.#last.set(task.n, line);
+    this.#append(task, line);
     this.#project({ after: task, appended: [line], isAwaited });
   }
 
@@ -138,7 +138,7 @@ export class Transaction implements Commit {
 
   /** An entry that changes no status. */
   note(task: Ref, entry: Omit<NewEntry, "status" | "artifact">, changes?: Changes): Line {
-    const line = { ...entry, ...this.#nextPlace(task) };
+    const line = { ...entry, ...this.#nextPosition(task) };
     this.#change(task, line, changes);
     return line;
   }
@@ -149,7 +149,7 @@ export class Transaction implements Commit {
     if (!isLegal(task.state, state)) {
       throw new Error(`A task cannot go from ${task.state} to ${state}.`);
     }
-    const { seq, at } = this.#nextPlace(task);
+    const { seq, at } = this.#nextPosition(task);
     const message: Message | undefined = says && {
       messageId: `${task.id}-${seq}`,
       contextId: task.contextId,
@@ -173,13 +173,18 @@ export class Transaction implements Commit {
   clear(task: TaskRow, cause: "erased" | "expired"): void {
     for (const projection of this.#scope.projections) projection.remove?.(this, task, cause);
     deleteRecord(this.storage, task.n);
-    this.#last.delete(task.n);
+    this.recordEnds.set(task.n, NO_ENTRY);
     if (cause === "erased") return;
     deleteTask(this.storage, task.n);
     this.written.set(task.n, undefined);
   }
 
-  #nextPlace(task: Ref): Pick<Line, "seq" | "at"> {
+  #append({ n }: Ref, line: Line): void {
+    append(this.storage, n, line);
+    this.recordEnds.set(n, { seq: line.seq, at: line.at });
+  }
+
+  #nextPosition(task: Ref): EntryPosition {
     const { seq, at } = this.last(task);
     return { seq: seq + 1, at: Math.max(Date.now(), at) };
   }
@@ -190,10 +195,7 @@ export class Transaction implements Commit {
     if (line?.message) {
       after = { ...after, turns: [...turnsOf(this.storage, before), line.seq] };
     }
-    if (line) {
-      append(this.storage, before.n, line);
-      this.#last.set(before.n, { seq: line.seq, at: line.at });
-    }
+    if (line) this.#append(before, line);
     if (after !== before) saveTask(this.storage, before, after);
     this.written.set(before.n, after);
     this.#project({ before, after, appended: line ? [line] : [] });

@@ -7,7 +7,13 @@ import { LIMITS } from "../../lib/limits.ts";
 import { readMeta, writeMeta } from "../../store/shard/meta.ts";
 import { journalOf } from "../../store/shard/record.ts";
 import type { TaskRow } from "../../store/shard/tasks.ts";
-import { addUsage, endedBetween, openTasksWithin, readUsage } from "../../store/shard/usage.ts";
+import {
+  addUsage,
+  type Ended,
+  endedBetween,
+  openTasksWithin,
+  readUsage,
+} from "../../store/shard/usage.ts";
 import type { Storage } from "../../store/sql.ts";
 import {
   monthOf,
@@ -17,7 +23,6 @@ import {
   spanOf,
   sumAmounts,
   sumUsage,
-  type Usage,
 } from "../../store/usage.ts";
 import { spendIn } from "./endings.ts";
 import type { Change, Projection, Transaction } from "./transaction.ts";
@@ -54,11 +59,13 @@ export class UsageCounts implements Projection {
       // A step that the ending cut off has been recorded after it.
       const known = Object.entries(before.ending.spend).map(([unit, amount]) => [unit, -amount]);
       const spend = sumAmounts([after.ending?.spend ?? {}, Object.fromEntries(known)]);
-      if (isCounted) this.#count([after], () => ({ outcomes: noOutcomes(), spend }));
+      const late = { skill: after.skill, outcomes: noOutcomes(), spend };
+      if (isCounted && !after.terms.isBatch)
+        addUsage(this.#storage, monthOf(after.createdAt), late);
       return;
     }
     // It ended in the millisecond of the last count, or the clock has gone back.
-    if (isCounted) this.#count([after]);
+    if (isCounted) this.#countOne(after);
     if (++this.#endings % LIMITS.uncountedTasks === 0) this.#countUpTo(Date.now() - 1);
   }
 
@@ -67,7 +74,7 @@ export class UsageCounts implements Projection {
     // Retention takes the oldest first, so one count serves those that follow.
     const upTo = Math.min(task.updatedAt + HOUR, Date.now());
     if (cause === "expired" && upTo >= task.updatedAt) this.#countUpTo(upTo);
-    else this.#count([task]);
+    else this.#countOne(task);
   }
 
   get #countedUpTo(): number {
@@ -76,9 +83,9 @@ export class UsageCounts implements Projection {
 
   #countUpTo(time: number): void {
     let found = 0;
-    for (const batch of endedBetween(this.#storage, this.#countedUpTo, time)) {
-      this.#count(batch);
-      found += batch.length;
+    for (const page of endedBetween(this.#storage, this.#countedUpTo, time)) {
+      this.#count(page);
+      found += page.length;
     }
     if (found === 0) return;
     writeMeta(this.#storage, "usage", { countedUpTo: time });
@@ -86,16 +93,18 @@ export class UsageCounts implements Projection {
   }
 
   /** A batch is left out, since its items count. */
-  #count(ended: TaskRow[], usageOf = wholeUsageOf): void {
-    const counted = ended.filter(({ terms }) => !terms.isBatch);
-    for (const [month, tasks] of Map.groupBy(counted, ({ createdAt }) => monthOf(createdAt))) {
+  #countOne(task: TaskRow): void {
+    if (!task.terms.isBatch) this.#count([{ ...task, spend: task.ending?.spend ?? {} }]);
+  }
+
+  #count(ended: Ended[]): void {
+    for (const [month, tasks] of Map.groupBy(ended, ({ createdAt }) => monthOf(createdAt))) {
       for (const [skill, own] of Map.groupBy(tasks, (task) => task.skill)) {
-        addUsage(this.#storage, month, { skill, ...sumUsage(own.map(usageOf)) });
+        const outcomes = noOutcomes();
+        for (const { state } of own) outcomes[outcomeOf(state)]++;
+        const spend = sumAmounts(own.map((task) => task.spend));
+        addUsage(this.#storage, month, { skill, outcomes, spend });
       }
     }
   }
-}
-
-function wholeUsageOf({ state, ending }: TaskRow): Usage {
-  return { outcomes: { ...noOutcomes(), [outcomeOf(state)]: 1 }, spend: ending?.spend ?? {} };
 }

@@ -5,7 +5,7 @@
  */
 import { decode, type Encoded, encode, type Json } from "../../lib/json.ts";
 import type { Artifact, Message, TaskStatus } from "../../protocol/types.ts";
-import type { Entry, JournalEntry, Journaled } from "../entries.ts";
+import type { Entry, EntryPosition, JournalEntry, Journaled } from "../entries.ts";
 import { all, first, run, type SqlValue, type Storage } from "../sql.ts";
 import { type Kept, keep, load, MAX_SEQ, PLACE } from "./chunks.ts";
 
@@ -40,14 +40,12 @@ const LAST = `SELECT place & ${MAX_SEQ} AS seq, at FROM record WHERE ${WITHIN}
 const APPEND = `INSERT INTO record (place, at, key, entry, status, message, artifact, value)
   VALUES (${PLACE}, ?, ?, ?, ?, ?, ?, ?)`;
 
-/** An entry in its place. No entry's `at` is earlier than that of the one before it. */
-export interface Line extends NewEntry {
-  seq: number;
-  at: number;
-}
+export const NO_ENTRY: EntryPosition = { seq: 0, at: 0 };
 
-export function lastOf(storage: Storage, task: number): Pick<Line, "seq" | "at"> {
-  return first<Line>(storage, LAST, task, 0, task, MAX_SEQ) ?? { seq: 0, at: 0 };
+export interface Line extends NewEntry, EntryPosition {}
+
+export function lastOf(storage: Storage, task: number): EntryPosition {
+  return first<EntryPosition>(storage, LAST, task, 0, task, MAX_SEQ) ?? NO_ENTRY;
 }
 
 export function append(storage: Storage, task: number, line: Line): void {

@@ -2,12 +2,15 @@
 import { decode, type Encoded, encode } from "../../lib/json.ts";
 import { TERMINAL_STATES } from "../../protocol/types.ts";
 import { all, first, run, type Storage } from "../sql.ts";
-import { type SkillUsage, sumUsage, type Usage } from "../usage.ts";
-import { selectTasks, type TaskRow } from "./tasks.ts";
+import { type Amounts, type SkillUsage, sumUsage, type Usage } from "../usage.ts";
+import type { TaskRow } from "./tasks.ts";
 
 type Row = { skill: string; totals: Encoded<Usage> };
 
-const BATCH = 500;
+/** What usage counts of an ended task. */
+export type Ended = Pick<TaskRow, "skill" | "state" | "createdAt"> & { spend: Amounts };
+
+const PAGE = 500;
 
 export function readUsage(storage: Storage, month: string): SkillUsage[] {
   const rows = all<Row>(storage, "SELECT skill, totals FROM usage WHERE month = ?", month);
@@ -27,19 +30,32 @@ export function addUsage(storage: Storage, month: string, { skill, ...added }: S
   );
 }
 
-/** The tasks that ended after one time and no later than another, a batch at a time. */
-export function* endedBetween(storage: Storage, after: number, upTo: number): Generator<TaskRow[]> {
-  const clause = `WHERE activity = 'ended' AND state = ? AND (updatedAt, n) > (?, ?)
-    AND updatedAt <= ? ORDER BY updatedAt, n LIMIT ${BATCH}`;
+/**
+ * The tasks that ended after one time and no later than another, some hundreds at a time. A batch is
+ * left out, since its items count.
+ */
+export function* endedBetween(storage: Storage, after: number, upTo: number): Generator<Ended[]> {
+  type Found = Pick<TaskRow, "n" | "updatedAt" | "skill" | "createdAt"> & {
+    spend: Encoded<Amounts>;
+  };
+  const query = `SELECT n, updatedAt, skill, createdAt, ending -> 'spend' AS spend FROM tasks
+    WHERE activity = 'ended' AND state = ? AND (updatedAt, n) > (?, ?) AND updatedAt <= ?
+      AND terms ->> 'isBatch' IS NULL
+    ORDER BY updatedAt, n LIMIT ${PAGE}`;
   for (const state of TERMINAL_STATES) {
     let last: Pick<TaskRow, "updatedAt" | "n"> | undefined = {
       updatedAt: after,
       n: Number.MAX_SAFE_INTEGER,
     };
     while (last) {
-      const batch = selectTasks(storage, clause, state, last.updatedAt, last.n, upTo);
-      yield batch;
-      last = batch[BATCH - 1];
+      const page: Found[] = all(storage, query, state, last.updatedAt, last.n, upTo);
+      yield page.map(({ skill, createdAt, spend }) => ({
+        skill,
+        state,
+        createdAt,
+        spend: decode(spend),
+      }));
+      last = page[PAGE - 1];
     }
   }
 }
