@@ -10,7 +10,8 @@ const MAX_PARTS = 10_000;
 const MAX_SINGLE_PUT = 4096 * MiB;
 
 /** The runtime's own chunks are 4 KiB, and each costs a few turns of JavaScript. */
-const CHUNK = 256 * KiB;
+const READ_CHUNK = 64 * KiB;
+const WRITE_CHUNK = 256 * KiB;
 
 export interface Content {
   /** In base64url. */
@@ -86,7 +87,7 @@ async function putWhole(
       call(write).then(resolve, reject);
     });
   try {
-    for await (const piece of regrouped(chunks, Math.min(CHUNK, size))) {
+    for await (const piece of regrouped(chunks, Math.min(WRITE_CHUNK, size))) {
       await unlessFailed(() => writer.write(piece));
     }
     await unlessFailed(() => writer.close());
@@ -151,7 +152,7 @@ export async function getObject(
   return (await call(() => bucket.get(key, range && { range })))?.body;
 }
 
-/** An object's content as it comes. A reading that breaks goes on where it stopped. */
+/** An object's content as it comes. A read that breaks goes on where it stopped. */
 async function* readObject(
   bucket: R2Bucket,
   key: string,
@@ -181,7 +182,7 @@ export async function* inLargeChunks(
   const reader = body.getReader({ mode: "byob" });
   try {
     for (;;) {
-      const { done, value } = await reader.readAtLeast(CHUNK / 4, new Uint8Array(CHUNK / 4));
+      const { done, value } = await reader.readAtLeast(READ_CHUNK, new Uint8Array(READ_CHUNK));
       if (value?.length) yield value;
       if (done) return;
     }

@@ -5,18 +5,18 @@ import type { Caller } from "../store/profile.ts";
 import type { Content } from "./bucket.ts";
 import type { Slot } from "./ledger.ts";
 import type { Located } from "./response.ts";
-import type { Headway, Lease } from "./write.ts";
+import type { Lease, Written } from "./write.ts";
 
 type Call<T> = Promise<Reply<T>>;
 
-/** All of a partner's uploads are kept by this one of its shards, which so holds the whole quota. */
+/** All of a partner's uploads are kept by this one of its shards, so that one shard knows the whole quota. */
 export const UPLOADS_SHARD = 0;
 
 /** A file that is not there, or not the caller's to read, is NOT_FOUND. */
 export interface FileCalls {
   /** Refuses what would pass the partner's quota, as do the next two. */
   beginUpload(caller: Caller, size: number | undefined): Call<Lease>;
-  renewUpload(id: string, headway: Headway): Call<void>;
+  renewUpload(id: string, written: Written): Call<void>;
   /** Content that the partner has already uploaded keeps its first name. */
   finishUpload(caller: Caller, id: string, content: Content): Call<StoredFile>;
   abandonUpload(id: string): Call<void>;
@@ -33,7 +33,7 @@ export interface FileCalls {
 /** What a pass asks of its shard, for the files of its own task. */
 export interface TaskFileCalls {
   begin(slot: Slot): Lease;
-  renew(id: string, headway: Headway): void;
+  renew(id: string, written: Written): void;
   finish(id: string, content: Content): void;
   abandon(id: string): void;
   find(sha256: string): Located;

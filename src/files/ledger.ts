@@ -19,7 +19,7 @@ import {
 import type { Storage } from "../store/sql.ts";
 import type { Content } from "./bucket.ts";
 import type { Located } from "./response.ts";
-import { type Headway, LEASE } from "./write.ts";
+import { LEASE, type Written } from "./write.ts";
 
 /** Where a file stands in its task. */
 export interface Slot {
@@ -38,7 +38,7 @@ export function lease(
   const id = randomHex(12);
   const expires = Date.now() + LEASE;
   const blank = { sha256: null, size: 0, filename: null, multipart: null };
-  const unheld = { task: null, slot: null, attempt: null };
+  const noTask = { task: null, slot: null, attempt: null };
   const file: FileRow = {
     id,
     key: `${partnerId}/${id}`,
@@ -46,7 +46,7 @@ export function lease(
     expires,
     due: expires,
     ...blank,
-    ...unheld,
+    ...noTask,
     ...facts,
   };
   saveFile(storage, undefined, file);
@@ -61,8 +61,9 @@ export function leaseForTask(
   { kind, slot, attempt, filename }: Slot,
 ): FileRow {
   for (const file of filesOfTask(storage, task.n)) {
-    const isOutdone = attempt !== undefined && file.attempt !== null && file.attempt < attempt;
-    if (isOutdone || file.slot === slot) drop(storage, file);
+    const isOfEarlierAttempt =
+      attempt !== undefined && file.attempt !== null && file.attempt < attempt;
+    if (isOfEarlierAttempt || file.slot === slot) drop(storage, file);
   }
   const held = { task: task.n, slot, attempt: attempt ?? null, filename: filename ?? null };
   return lease(storage, partnerId, { kind, name: task.id, ...held });
@@ -75,10 +76,10 @@ export function leased(storage: Storage, id: string): FileRow {
   throw new ApiError("UNAVAILABLE", "The file was given up before it was whole. Send it again.");
 }
 
-export function renew(storage: Storage, file: FileRow, { size, multipart }: Headway): void {
+export function renew(storage: Storage, file: FileRow, { size, multipart }: Written): void {
   const expires = Date.now() + LEASE;
-  const headway = { size: Math.max(size, file.size), multipart: multipart ?? null };
-  saveFile(storage, file, { ...file, ...headway, expires, due: expires });
+  const written = { size: Math.max(size, file.size), multipart: multipart ?? null };
+  saveFile(storage, file, { ...file, ...written, expires, due: expires });
 }
 
 /** Its writer has stopped, so there is no lease to wait out. */

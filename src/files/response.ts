@@ -1,4 +1,4 @@
-/** A stored file as an HTTP reply, whole or in part. A browser is never let render one. */
+/** A stored file as an HTTP reply, whole or in part. Its headers keep a browser from rendering it. */
 import { parse as parseRange } from "range-parser";
 import { fromBase64, toBase64 } from "../lib/bytes.ts";
 import { type Content, getObject } from "./bucket.ts";

@@ -19,15 +19,16 @@ export interface Lease {
   key: string;
 }
 
-export interface Headway {
+/** How far a writer has got: its bytes so far, and the id of its upload in parts. */
+export interface Written {
   size: number;
   multipart?: string | undefined;
 }
 
 /** What a writer tells the shard. Each but the last throws if the file is no longer wanted. */
-export interface Keeper<Kept> {
+export interface LeaseCalls<Kept> {
   begin(): Promise<Lease>;
-  renew(id: string, headway: Headway): Promise<void>;
+  renew(id: string, written: Written): Promise<void>;
   finish(id: string, content: Content): Promise<Kept>;
   abandon(id: string): Promise<void>;
 }
@@ -58,16 +59,16 @@ export interface Incoming {
 /** Throws a `FileError` if the file is too large. Whatever fails, nothing stays in the bucket. */
 export async function writeFile<Kept>(
   { bucket, maxFileSize }: FileStore,
-  keeper: Keeper<Kept>,
+  shard: LeaseCalls<Kept>,
   { subject, size, open, reserve }: Incoming,
 ): Promise<Kept> {
   if (size !== undefined && size > maxFileSize) {
     throw new FileError(tooLargeFile(subject, size, maxFileSize));
   }
-  const { id, key } = await keeper.begin();
-  const headway: Headway = { size: 0 };
+  const { id, key } = await shard.begin();
+  const written: Written = { size: 0 };
   const lost = new AbortController();
-  const renew = (): Promise<void> => keeper.renew(id, headway);
+  const renew = (): Promise<void> => shard.renew(id, written);
   const timer = setInterval(() => renew().catch((error) => lost.abort(error)), RENEW_EVERY);
 
   const hash = createHash("sha256");
@@ -75,20 +76,20 @@ export async function writeFile<Kept>(
     // Without a size, the bucket takes a file in whole parts.
     let hasRoom = size !== undefined;
     for await (const chunk of open(lost.signal)) {
-      headway.size += chunk.length;
-      if (headway.size > (size ?? maxFileSize)) break;
-      if (!hasRoom && headway.size > UNCOUNTED) {
+      written.size += chunk.length;
+      if (written.size > (size ?? maxFileSize)) break;
+      if (!hasRoom && written.size > UNCOUNTED) {
         await reserve(MIN_PART);
         hasRoom = true;
       }
       hash.update(chunk);
       yield chunk;
     }
-    if (size !== undefined && headway.size !== size) {
-      const has = headway.size > size ? "more" : headway.size;
+    if (size !== undefined && written.size !== size) {
+      const has = written.size > size ? "more" : written.size;
       throw new RangeError(`${subject} was said to have ${size} bytes, and has ${has}.`);
     }
-    if (headway.size > maxFileSize)
+    if (written.size > maxFileSize)
       throw new FileError(tooLargeFile(subject, undefined, maxFileSize));
   }
 
@@ -99,19 +100,19 @@ export async function writeFile<Kept>(
       size,
       maxSize: maxFileSize,
       onMultipart(uploadId) {
-        headway.multipart = uploadId;
+        written.multipart = uploadId;
         return renew();
       },
     });
-    content = { sha256: hash.digest("base64url"), size: headway.size };
-    return await keeper.finish(id, content);
+    content = { sha256: hash.digest("base64url"), size: written.size };
+    return await shard.finish(id, content);
   } catch (error) {
     // A `finish` that broke off may have arrived, so then only the shard knows what to remove.
     // If neither of these gets through, the lease runs out.
     if (!content) {
-      await bucket.remove([{ key, multipart: headway.multipart ?? null }]).catch(() => {});
+      await bucket.remove([{ key, multipart: written.multipart ?? null }]).catch(() => {});
     }
-    await keeper.abandon(id).catch(() => {});
+    await shard.abandon(id).catch(() => {});
     throw error;
   } finally {
     clearInterval(timer);

@@ -1,4 +1,4 @@
-/** One try at one notification. The outbox decides what is sent, and when. */
+/** One try at one notification. Its caller decides what is sent, and when. */
 import type { Keyring } from "../keys/keyring.ts";
 import { signJwt } from "../keys/sign.ts";
 import { signWebhook } from "../keys/webhook-signature.ts";
@@ -12,6 +12,7 @@ import type { Webhook } from "../protocol/types.ts";
 import { wantsJwt } from "./webhook.ts";
 
 export const DELIVERY_TIMEOUT = 15 * SECOND;
+export const GONE = "The webhook answered 410 Gone.";
 
 const PUSH_TOKEN_TYPE = "waybill-push+jwt";
 const PUSH_TOKEN_SECONDS = 300;
@@ -104,7 +105,7 @@ async function headersFor(delivery: Delivery, keyring: Keyring): Promise<Record<
 
 function resultOf({ ok, status, headers }: Response): DeliveryResult {
   if (ok) return { outcome: "delivered", status };
-  if (status === 410) return { outcome: "gone", status, reason: "The webhook answered 410 Gone." };
+  if (status === 410) return { outcome: "gone", status, reason: GONE };
   const advice = status < 400 ? " Redirects are not followed: register the final URL." : "";
   const retryAfterMs = retryAfter(headers, Date.now());
   return {

@@ -28,7 +28,7 @@ export function buildOf(agent: AgentDefinition, env: unknown): string {
   const build = JSON.stringify({
     version: agent.version,
     skills: Object.fromEntries(skills),
-    keys: publicKeysOf(keys).map(abridge),
+    keys: publicKeysOf(keys).map(shortDigest),
   } satisfies Build);
   known.set(agent, { keys, build });
   return build;
@@ -48,10 +48,10 @@ export function versionsIn(build: string | undefined): string {
  */
 function termsOf(skill: SkillDefinition): string {
   const { name: _, description: __, ...terms } = contractOf(skill);
-  return abridge(JSON.stringify(terms, (key, value) => (key === "default" ? null : value)));
+  return shortDigest(JSON.stringify(terms, (key, value) => (key === "default" ? null : value)));
 }
 
-function abridge(text: string): string {
+function shortDigest(text: string): string {
   return createHash("sha256").update(text).digest("base64url").slice(0, 8);
 }
 

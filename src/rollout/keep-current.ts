@@ -16,7 +16,7 @@ export type Refuse = (method: string) => Reply<never> | undefined;
 
 const UPDATING = "The agent is being updated. Send the same request again.";
 
-/** A shard still shows, cancels and settles the tasks that it has. */
+/** A shard still shows, cancels and finishes the tasks that it has. */
 export const refuseMessages: Refuse = (method) =>
   method === "sendMessage" || method === "streamMessage"
     ? { refusal: { reason: "UNAVAILABLE", message: UPDATING, retryAfterSeconds: 1 } }
@@ -87,30 +87,33 @@ export function keepCurrent<Class extends ObjectClass<object>>(
       // A profile may hold a revocation, which an object on any build must take at once.
       const standing =
         name === "configure"
-          ? "together"
-          : hear(this.ctx.storage, buildOf(agent, this.env), theirs);
+          ? "in step"
+          : compareBuilds(this.ctx.storage, buildOf(agent, this.env), theirs);
       if (standing === "restart") return restart(this.ctx);
-      return (standing === "apart" && refuse(name)) || method.apply(this, values.slice(0, -1));
+      return (
+        (standing === "out of step" && refuse(name)) || method.apply(this, values.slice(0, -1))
+      );
     };
   }
   return objectClass;
 }
 
-function hear(
+/** Notes the caller's build, and says whether to serve it, treat it as out of step, or restart. */
+function compareBuilds(
   storage: DurableObjectStorage,
   own: string,
   theirs: string,
-): "together" | "apart" | "restart" {
+): "in step" | "out of step" | "restart" {
   const lag = lagOf(storage, own);
   if (own === theirs) {
     // It was the caller that was behind.
     if (lag.withdrawnUntil) remember(storage, { ...lag, withdrawnUntil: 0 });
-    return "together";
+    return "in step";
   }
-  const { isBehind, signsOtherwise, isKeyWithdrawn: isWithdrawn } = skewOf(own, theirs);
-  if (!isBehind) return signsOtherwise ? "apart" : "together";
+  const { isBehind, signsOtherwise, isKeyWithdrawn } = skewOf(own, theirs);
+  if (!isBehind) return signsOtherwise ? "out of step" : "in step";
 
-  const withdrawnUntil = isWithdrawn ? Date.now() + WITHDRAWN_FOR : lag.withdrawnUntil;
+  const withdrawnUntil = isKeyWithdrawn ? Date.now() + WITHDRAWN_FOR : lag.withdrawnUntil;
   if (!lag.restartedFor.includes(theirs)) {
     remember(storage, {
       own,
@@ -120,7 +123,7 @@ function hear(
     return "restart";
   }
   if (withdrawnUntil > lag.withdrawnUntil + MINUTE) remember(storage, { ...lag, withdrawnUntil });
-  return "apart";
+  return "out of step";
 }
 
 function restart(ctx: DurableObjectState): Promise<void> {

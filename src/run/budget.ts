@@ -56,8 +56,8 @@ class Tally {
 }
 
 /**
- * What a task has used, over all its attempts. Limits are held against the total. The author is
- * shown only what this pass has come by, so that a loop that reads it takes the same turns again.
+ * What a task has used, over all its attempts. Limits apply to the total. The author is
+ * shown only what this pass has reached, so that a loop that reads it takes the same turns again.
  */
 export class Budget {
   readonly #limits: SkillDefinition["limits"];
@@ -78,6 +78,7 @@ export class Budget {
     }
   }
 
+  /** Counts what was recorded under a key as seen, now that the pass has come to it. */
   reach(key: string): void {
     const tally = this.#recorded.get(key);
     if (tally) this.#seen.add(tally);

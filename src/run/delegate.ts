@@ -10,11 +10,11 @@ import { summarizeError } from "../lib/errors.ts";
 import type { Message, Task } from "../protocol/types.ts";
 import type { Delegate, Delegated, DelegateOptions } from "../skill/delegation.ts";
 import { filesFrom, recordWithFiles } from "./delegation/files.ts";
-import type { Verdict } from "./delegation/judge.ts";
-import { Ledger, type Line } from "./delegation/ledger.ts";
-import { type Delegation, fail } from "./delegation/patience.ts";
+import { History, type Line } from "./delegation/history.ts";
+import type { Exchange } from "./delegation/poll.ts";
 import { mistakeIn, prepare } from "./delegation/prepare.ts";
-import type { Exchange } from "./delegation/visit.ts";
+import { type Delegation, fail } from "./delegation/retry.ts";
+import type { Verdict } from "./delegation/verify.ts";
 import { watch } from "./delegation/watch.ts";
 import { never } from "./pass.ts";
 import { type Call, type Claim, claim, mayWait, type Replay, withinLimit } from "./replay.ts";
@@ -39,21 +39,21 @@ async function delegate(replay: Replay, call: Call, options: DelegateOptions): P
   if (mistake) return pass.misuse(`${claimed.label}, ${mistake}.`);
   if (!claimed.found && !withinLimit(replay, "delegations")) return never();
 
-  const ledger = new Ledger(replay, claimed);
-  const delegation = { replay, ledger, options };
-  const opening = ledger.next() ?? (await open(delegation, claimed));
-  if (opening.entry.stage !== "sent") return conclude(delegation, opening);
+  const history = new History(replay, claimed);
+  const delegation = { replay, history, options };
+  const opening = history.next() ?? (await open(delegation, claimed));
+  if (opening.entry.stage !== "sent") return outcomeOf(delegation, opening);
   const { peer = "", deadline } = opening.entry;
   const first = await pass.read<Message>(opening);
   const exchange: Exchange = { peer, deadline, first, answers: [] };
 
   for (let questions = 0; ; ) {
-    const line = ledger.next() ?? (await watch(delegation, exchange));
+    const line = history.next() ?? (await watch(delegation, exchange));
     if (line.entry.stage === "withdrawn") {
       exchange.answers.pop();
       continue;
     }
-    if (line.entry.stage !== "asked") return conclude(delegation, line);
+    if (line.entry.stage !== "asked") return outcomeOf(delegation, line);
     const { refused } = line.entry;
     if (refused) exchange.answers.pop();
     const task = await pass.read<Task>(line);
@@ -67,16 +67,16 @@ async function delegate(replay: Replay, call: Call, options: DelegateOptions): P
     }
     const answer = await options.onQuestion?.(questionOf(task, ++questions, refused));
     const compose = (): Message => answerMessage(task, answer, `${first.messageId}-${questions}`);
-    const answered = ledger.next() ?? (await noteAnswer(delegation, claimed, compose));
+    const answered = history.next() ?? (await noteAnswer(delegation, claimed, compose));
     exchange.answers.push(await pass.read<Message>(answered));
   }
 }
 
 async function open(delegation: Delegation, { key, label }: Claim): Promise<Line> {
-  const { replay, ledger, options } = delegation;
+  const { replay, history, options } = delegation;
   try {
-    const prepared = await prepare(replay, key, options, ledger.startedAt ?? replay.host.now());
-    ledger.peer = prepared.peer;
+    const prepared = await prepare(replay, key, options, history.startedAt ?? replay.host.now());
+    history.peer = prepared.peer;
     return await recordWithFiles(delegation, prepared);
   } catch (error) {
     if (error instanceof ClientError) return fail(delegation, error);
@@ -85,19 +85,19 @@ async function open(delegation: Delegation, { key, label }: Claim): Promise<Line
 }
 
 function noteAnswer(
-  { replay, ledger }: Delegation,
+  { replay, history }: Delegation,
   { label }: Claim,
   compose: () => Message,
 ): Promise<Line> {
   try {
-    return ledger.add({ stage: "answered" }, compose());
+    return history.add({ stage: "answered" }, compose());
   } catch (error) {
     return replay.pass.misuse(`${label}, onQuestion: ${summarizeError(error).message}`);
   }
 }
 
 /** The first pass reads the outcome back from the record, and so gets just what a replay would. */
-async function conclude({ replay, options }: Delegation, line: Line): Promise<Delegated> {
+async function outcomeOf({ replay, options }: Delegation, line: Line): Promise<Delegated> {
   const { pass } = replay;
   const { entry } = line;
   if (entry.stage === "failed") {

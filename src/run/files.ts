@@ -131,8 +131,10 @@ function isRefusal(error: unknown): boolean {
 }
 
 function whyNotFetched(error: unknown): string {
-  const isOurs = error instanceof GuardError || statusOf(error) !== undefined;
-  return isOurs ? summarizeError(error).message : "Its host could not be reached, or broke off.";
+  const isOurWording = error instanceof GuardError || statusOf(error) !== undefined;
+  return isOurWording
+    ? summarizeError(error).message
+    : "Its host could not be reached, or broke off.";
 }
 
 /** How `run` and the checks read files: from the task's own copy, if it has one. */
@@ -161,10 +163,10 @@ export function downloadIn(replay: Replay): Download {
     return pass
       .busy(() => pass.mayCall(() => host.download(url, pass.signal)))
       .catch((error) => {
-        // Only of its own files may the partner be told.
-        if (!job.message.parts.some((part) => "url" in part && part.url === url)) throw error;
+        // The partner reads a FileError, so only a file of its own request may give one.
+        const isPartners = job.message.parts.some((part) => "url" in part && part.url === url);
+        if (!isPartners || !(isRefusal(error) || error instanceof GuardError)) throw error;
         const why = isRefusal(error) ? summarizeError(error).message : adviceOnLargeFiles({});
-        if (!isRefusal(error) && !(error instanceof GuardError)) throw error;
         throw new FileError(`A file could not be fetched. ${why}`);
       });
   };

@@ -1,7 +1,7 @@
 /** A ready `run` that leaves the work to an agent of your own, behind an HTTP endpoint. */
 import type { JsonObject } from "../lib/json.ts";
 import type { AttemptContext, Schema, StepOptions, TaskContext } from "../skill/context.ts";
-import { admit, type Backend, exchange, type Question } from "./http-exchange.ts";
+import { type Backend, callBackend, checkBackend, type Question } from "./http-exchange.ts";
 
 /**
  * Posts each attempt to your own agent, and puts its questions to the partner. What it returns
@@ -15,7 +15,7 @@ export function httpBackend<Result>(
   options: StepOptions = {},
 ): (task: TaskContext, attempt: AttemptContext) => Promise<Result> {
   return async (task, attempt) => {
-    const backend = admit(locate(task.env));
+    const backend = checkBackend(locate(task.env));
     const answers = new Map<string, unknown>();
 
     /** Questions are kept with the task, where later attempts find them and their answers. */
@@ -37,7 +37,7 @@ export function httpBackend<Result>(
     for (let turn = 1; ; turn++) {
       const reply = await attempt.step(
         `back end ${turn}`,
-        (step) => exchange(backend, task, attempt, Object.fromEntries(answers), step),
+        (step) => callBackend(backend, task, attempt, Object.fromEntries(answers), step),
         { retries: 5, ...options },
       );
       if ("fault" in reply) throw new Error(reply.fault);

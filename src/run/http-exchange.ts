@@ -26,13 +26,13 @@ const MAX_REPLY_BYTES = 16 * MiB;
 /** The address is the author's own and no partner's, so it may be on loopback. */
 const RULES = { dev: true };
 
-const words = z.string().regex(/\S/, "must not be empty");
-const label = words.max(256);
+const nonBlank = z.string().regex(/\S/, "must not be empty");
+const label = nonBlank.max(256);
 
 // Many languages write an absent member as null.
 const questionSchema = z.object({
   name: label,
-  text: words,
+  text: nonBlank,
   data: json.nullish(),
   schema: z.record(z.string(), json).nullish(),
 });
@@ -53,7 +53,7 @@ const replySchema = z
     result: json.nullish(),
     files: z.array(fileSchema).nullish(),
     question: questionSchema.nullish(),
-    rejection: words.nullish(),
+    rejection: nonBlank.nullish(),
     spend: z.record(z.string(), z.number().min(0)).nullish(),
   })
   .refine(({ result, files, question, rejection }) => {
@@ -66,7 +66,7 @@ type Reply = Pick<z.infer<typeof replySchema>, "result" | "question" | "rejectio
 /** A reply that asking again would not improve. */
 type Fault = { fault: string };
 
-export function admit({ url, token }: Backend): { url: string; token: string } {
+export function checkBackend({ url, token }: Backend): { url: string; token: string } {
   if (!url || !token) {
     throw new SetupError(`httpBackend has no ${url ? "token" : "url"}. Set the variable for it.`);
   }
@@ -76,14 +76,14 @@ export function admit({ url, token }: Backend): { url: string; token: string } {
   return { url, token };
 }
 
-export async function exchange(
+export async function callBackend(
   { url, token }: { url: string; token: string },
   task: TaskContext,
   attempt: AttemptContext,
   answers: object,
   { signal, idempotencyKey, spend }: StepContext,
 ): Promise<Reply | Fault> {
-  const files = await inline(task.files);
+  const files = await inlineFiles(task.files);
   if (!files) return { fault: "The request's files are over 10 MiB together." };
   const { id: taskId, contextId, partner, input, text } = task;
   const request = { version: VERSION, taskId, contextId, partner, input, text, files, answers };
@@ -105,13 +105,13 @@ export async function exchange(
   if (!response.ok) {
     const said = clip(content.replaceAll(token, "[token]"), 500);
     const fault = `The back end answered with HTTP ${response.status}: ${said}`;
-    const { status, headers: told } = response;
+    const { status } = response;
     // Cloudflare's proxy gave up on the back end, which may well be doing the work still.
     if (status === 520 || status === 524) {
       throw new NonRetryableError(`${fault} For work that takes minutes, use a callback.`);
     }
     if (status < 500 && ![408, 409, 429].includes(status)) return { fault };
-    throw Object.assign(new Error(fault), { status, headers: told });
+    throw Object.assign(new Error(fault), { status, headers: response.headers });
   }
 
   const reply = readReply(content);
@@ -125,7 +125,7 @@ export async function exchange(
 }
 
 /** A file given by URL is fetched here: the back end may sit where a partner's URL must not lead. */
-async function inline(files: readonly TaskFile[]): Promise<JsonObject[] | undefined> {
+async function inlineFiles(files: readonly TaskFile[]): Promise<JsonObject[] | undefined> {
   const inlined: JsonObject[] = [];
   let size = 0;
   for (const file of files) {

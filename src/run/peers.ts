@@ -22,7 +22,7 @@ function recordPeers(replay: Replay, tag: string | undefined): Promise<Peer[]> {
   return recordOnce(replay, key, { kind: "peers", tag }, () => listPeers(replay, tag));
 }
 
-/** A registry that is down for a moment is waited for: that is no news for the author's code. */
+/** A registry that is down for a moment is waited for, and the author's code sees no error. */
 export async function listPeers({ host, pass }: Replay, tag: string | undefined): Promise<Peer[]> {
   for (;;) {
     const peers = await pass.busy(() => host.registry.list(tag)).catch(() => undefined);

@@ -251,8 +251,8 @@ export interface DeliveryCalls {
   ): Call<{ count: number; next?: number }>;
 }
 
-/** One worker's hold on one item. The Worker makes `lease`, so that a call can be repeated. */
-export interface Hold {
+/** One worker's claim on one item. The Worker makes `lease`, so that a call can be repeated. */
+export interface BoardClaim {
   taskId: string;
   seq: number;
   lease: string;
@@ -266,14 +266,14 @@ export interface ClaimedItem extends Posting {
   earlier: { worker: string; reason: string }[];
 }
 
-/** A hold that has ended is a CONFLICT. */
+/** A claim that has ended is a CONFLICT. */
 export interface BoardCalls {
   /** Gives nothing if the item is held or gone, since the index can be behind. */
-  claimItem(hold: Hold, milliseconds: number): Promise<Reply<ClaimedItem | undefined>>;
+  claimItem(hold: BoardClaim, milliseconds: number): Promise<Reply<ClaimedItem | undefined>>;
   /** Gives the lease's new end. */
-  extendClaim(hold: Hold, milliseconds: number): Promise<Reply<number>>;
-  submitResult(hold: Hold, output: Json): Promise<Reply<void>>;
-  returnItem(hold: Hold, reason: string): Promise<Reply<void>>;
+  extendClaim(hold: BoardClaim, milliseconds: number): Promise<Reply<number>>;
+  submitResult(hold: BoardClaim, output: Json): Promise<Reply<void>>;
+  returnItem(hold: BoardClaim, reason: string): Promise<Reply<void>>;
 }
 
 export interface Fullness {

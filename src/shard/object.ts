@@ -14,8 +14,7 @@ import type { AgentDefinition } from "../skill/types.ts";
 import { SHARD_MIGRATIONS } from "../store/shard/schema.ts";
 import { migrate } from "../store/sql.ts";
 import { type Handlers, SHARD_CALLS, type ShardApi } from "./api.ts";
-import { batchCalls } from "./batches/calls.ts";
-import { Batches } from "./batches/items.ts";
+import { Batches, batchCalls } from "./batches/items.ts";
 import { inShard } from "./execution/executors.ts";
 import { Scheduler } from "./execution/scheduler.ts";
 import { fileCalls } from "./files/calls.ts";
@@ -126,12 +125,12 @@ function assemble(
         watchers.wakeAll();
         alarm.runDue();
         scheduler.fillSoon();
-        spendLimit.share();
+        spendLimit.report();
       },
 
       health: async () => ({
         build,
-        ...fullness.look(),
+        ...fullness.measure(),
         isCaughtUp: await caughtUp(storage, sweep),
       }),
 

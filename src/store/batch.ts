@@ -128,7 +128,7 @@ export function moveItem(storage: Storage, batch: number, from: ItemState, item:
   run(storage, `UPDATE batches SET ${leave}, ${state} = ${state} + 1 WHERE task = ?`, batch);
 }
 
-export function noteTold(storage: Storage, batch: number, done: number): void {
+export function saveReported(storage: Storage, batch: number, done: number): void {
   run(storage, "UPDATE batches SET told = ? WHERE task = ?", done, batch);
 }
 

@@ -8,8 +8,8 @@ import { type Download, filesOf, storedFileAt } from "../../skill/files.ts";
 import { isStreamed } from "../../skill/streamed.ts";
 import type { PeerLink } from "../registry.ts";
 import type { Replay } from "../replay.ts";
-import type { Line } from "./ledger.ts";
-import { asClientError, type Delegation, fail, keepTrying, putOff } from "./patience.ts";
+import type { Line } from "./history.ts";
+import { asClientError, type Delegation, fail, keepTrying, postpone } from "./retry.ts";
 
 /**
  * Records the first message once its files can travel in it. The same content gives the same URL,
@@ -19,9 +19,9 @@ export async function recordWithFiles(
   delegation: Delegation,
   { peer, message, deadline }: { peer: string; message: Message; deadline: number },
 ): Promise<Line> {
-  const { replay, ledger, options } = delegation;
+  const { replay, history, options } = delegation;
   const { files = [] } = options;
-  const record = (whole: Message): Promise<Line> => ledger.add({ stage: "sent", deadline }, whole);
+  const record = (whole: Message): Promise<Line> => history.add({ stage: "sent", deadline }, whole);
   if (files.length === 0) return record(message);
 
   const streamed = files.filter(isStreamed);
@@ -35,7 +35,7 @@ export async function recordWithFiles(
       const error = asClientError(thrown, "Reading a file");
       const isSpent = link && streamed.some(({ stream }) => typeof stream !== "function");
       if (isSpent || !hasCode(error, "unreachable")) return fail(delegation, error);
-      return putOff(delegation, error, { isLimited: link !== undefined });
+      return postpone(delegation, error, { isLimited: link !== undefined });
     }
   });
 }

@@ -64,7 +64,7 @@ export async function prepare(
 
 /** The id is a hash, so it spreads tasks evenly with no counter to share. */
 function choose(peers: Peer[], skill: string | undefined, messageId: string): Peer | undefined {
-  // A private skill is on no card, so it is no bar that nobody lists it.
+  // If no card lists the skill it may be a private one, so any of the peers may have it.
   const offering = peers.filter(({ skills }) => skills.some(({ id }) => id === skill));
   const able = offering.length > 0 ? offering : peers;
   return able[new DataView(fromBase64(messageId).buffer).getUint32(0) % able.length];

@@ -1,4 +1,4 @@
-/** Waiting for a peer: a look at its task now and then, with the pass suspended in between. */
+/** Waiting for a peer: polling its task, with the pass at rest in between. */
 import { isTask, type Reply } from "../../client/connection.ts";
 import { ClientError, hasCode } from "../../client/errors.ts";
 import { cameTooLate, questionOf } from "../../client/message.ts";
@@ -6,37 +6,38 @@ import { clip } from "../../lib/errors.ts";
 import { isInterrupted, type Task } from "../../protocol/types.ts";
 import type { DelegateOptions } from "../../skill/delegation.ts";
 import type { PeerLink } from "../registry.ts";
-import { judge } from "./judge.ts";
-import type { Ledger, Line } from "./ledger.ts";
-import { asClientError, type Delegation, fail, keepTrying, putOff, tooLate } from "./patience.ts";
-import { type Exchange, visit } from "./visit.ts";
+import type { History, Line } from "./history.ts";
+import { type Exchange, poll } from "./poll.ts";
+import { asClientError, type Delegation, fail, keepTrying, postpone, tooLate } from "./retry.ts";
+import { verifyResult } from "./verify.ts";
 
 /** A peer that keeps asking, or keeps refusing the answer, is given up. */
 const MAX_QUESTIONS = 20;
 
-/** Looks ever less often, until there is something to record: a question, a result or a failure. */
+/** Polls ever less often, until there is something to record: a question, a result or a failure. */
 export function watch(delegation: Delegation, exchange: Exchange): Promise<Line> {
-  return keepTrying(delegation, exchange.deadline, () => look(delegation, exchange));
+  return keepTrying(delegation, exchange.deadline, () => tryOnce(delegation, exchange));
 }
 
-async function look(delegation: Delegation, exchange: Exchange): Promise<Line | undefined> {
-  const { replay, ledger, options } = delegation;
+/** Gives the entry that it has recorded, or nothing if there must be another try. */
+async function tryOnce(delegation: Delegation, exchange: Exchange): Promise<Line | undefined> {
+  const { replay, history, options } = delegation;
   const { host, job, pass } = replay;
-  const mayAsk = ledger.count("asked") < MAX_QUESTIONS;
+  const mayAsk = history.count("asked") < MAX_QUESTIONS;
   let link: PeerLink | undefined;
   let reply: Reply | undefined;
   try {
     const open = (mayBeStale: boolean): Promise<PeerLink> =>
       host.registry.open(exchange.peer, { traceparent: job.traceparent, mayBeStale });
-    // A look that only asks for news spares the directory, unless the link has had trouble.
-    const isRoutine = !ledger.hasUnsent && !ledger.hadDelay;
+    // A poll that only asks for news spares the directory, unless the link has had trouble.
+    const isRoutine = !history.hasUnsent && !history.hadDelay;
     link = await open(isRoutine);
-    const { unjudged } = ledger;
-    reply = unjudged
-      ? (await pass.read<{ reply: Reply }>(unjudged)).reply
-      : await visit(replay, ledger, link, exchange);
+    const { unverified } = history;
+    reply = unverified
+      ? (await pass.read<{ reply: Reply }>(unverified)).reply
+      : await poll(replay, history, link, exchange);
     if (!reply) {
-      if (ledger.delay) await ledger.add({ stage: "resumed" });
+      if (history.delay) await history.add({ stage: "resumed" });
       return undefined;
     }
     if (isTask(reply) && isInterrupted(reply.status.state)) {
@@ -47,27 +48,27 @@ async function look(delegation: Delegation, exchange: Exchange): Promise<Line | 
           `The peer has asked ${MAX_QUESTIONS} times, and asks again.`,
         );
       }
-      return await ledger.add({ stage: "asked" }, { ...reply, artifacts: undefined });
+      return await history.add({ stage: "asked" }, { ...reply, artifacts: undefined });
     }
     if (isRoutine) link = await open(false);
     // What delayed the result has ended, so that an outage in a check has its own time.
-    if (ledger.limitedSince !== undefined && !unjudged) await ledger.add({ stage: "resumed" });
-    const verdict = await judge(replay, link, reply, exchange, options);
-    return await ledger.add({ stage: "returned" }, { reply, ...verdict });
+    if (history.limitedSince !== undefined && !unverified) await history.add({ stage: "resumed" });
+    const verdict = await verifyResult(replay, link, reply, exchange, options);
+    return await history.add({ stage: "returned" }, { reply, ...verdict });
   } catch (thrown) {
     const error = asClientError(thrown, "A check");
-    if (error !== thrown) return putOff(delegation, error, { isLimited: true, result: reply });
+    if (error !== thrown) return postpone(delegation, error, { isLimited: true, result: reply });
     // A direct message can be had again only by sending ours again, which may repeat the work.
     const isUnrepeatable = reply && !isTask(reply) && !link?.card.signsReceipts;
-    if (!isUnrepeatable && mayPass(error, ledger)) {
+    if (!isUnrepeatable && isTemporary(error, history)) {
       // A peer that has the work has until the deadline, as has an operator who must mend a link.
-      const isLimited = link !== undefined && !ledger.remoteTaskId;
-      return putOff(delegation, error, { isLimited });
+      const isLimited = link !== undefined && !history.remoteTaskId;
+      return postpone(delegation, error, { isLimited });
     }
-    const answered = ledger.latest?.entry.stage === "answered" ? exchange.handled : undefined;
-    if (answered && cameTooLate(answered, error)) return ledger.add({ stage: "withdrawn" });
+    const answered = history.latest?.entry.stage === "answered" ? exchange.handled : undefined;
+    if (answered && cameTooLate(answered, error)) return history.add({ stage: "withdrawn" });
     if (answered && mayAsk && error.reason === "INVALID_PARAMS") {
-      return ledger.add({ stage: "asked", refused: error.message }, answered);
+      return history.add({ stage: "asked", refused: error.message }, answered);
     }
     // A Waybill peer keeps the deadline too, and may be the first to notice it.
     const ranOut = hasCode(error, "task-failed") && host.now() >= exchange.deadline;
@@ -79,10 +80,10 @@ async function look(delegation: Delegation, exchange: Exchange): Promise<Line | 
  * Work that a peer has taken is not thrown away over a failure to read it, which a deploy there or
  * a new credential here may mend.
  */
-function mayPass({ code, status, reason }: ClientError, ledger: Ledger): boolean {
+function isTemporary({ code, status, reason }: ClientError, history: History): boolean {
   if (code === "unreachable") return true;
-  if (code !== "refused" || !ledger.remoteTaskId || reason === "TASK_NOT_FOUND") return false;
-  return status === 401 || (!ledger.hasUnsent && (status !== undefined || reason === "INTERNAL"));
+  if (code !== "refused" || !history.remoteTaskId || reason === "TASK_NOT_FOUND") return false;
+  return status === 401 || (!history.hasUnsent && (status !== undefined || reason === "INTERNAL"));
 }
 
 /** What a peer wants is never passed on to our own caller, unless the author's code does so. */

@@ -4,7 +4,7 @@ import type { BoardItem } from "../../directory/board.ts";
 import { randomHex } from "../../lib/bytes.ts";
 import { DAY, SECOND } from "../../lib/duration.ts";
 import { ApiError, type Reply } from "../../protocol/errors.ts";
-import type { ClaimedItem, Hold, ShardApi } from "../../shard/api.ts";
+import type { BoardClaim, ClaimedItem, ShardApi } from "../../shard/api.ts";
 import { QUEUE_HINT, QUEUE_NAME } from "../../store/board.ts";
 import type { Service } from "../service.ts";
 import { type Operator, requirePermission, scopeOf } from "./access.ts";
@@ -123,7 +123,7 @@ async function onClaim<T>(
   service: Service,
   operator: Operator,
   claimId: string,
-  call: (shard: ShardApi, hold: Hold) => Promise<Reply<T>>,
+  call: (shard: ShardApi, hold: BoardClaim) => Promise<Reply<T>>,
 ): Promise<T> {
   requirePermission(operator, "work");
   const [, partnerId, taskId, seq, lease] = CLAIM_ID.exec(claimId) ?? [];

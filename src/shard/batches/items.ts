@@ -25,12 +25,13 @@ import {
   type ItemState,
   itemsOf,
   moveItem,
-  noteTold,
   requestAt,
+  saveReported,
   saveStage,
 } from "../../store/batch.ts";
 import { type Line, open, rowAt } from "../../store/shard/record.ts";
 import type { TaskRow } from "../../store/shard/tasks.ts";
+import type { BatchCalls, Handlers } from "../api.ts";
 import { createTask } from "../tasks/create.ts";
 import { cancel } from "../tasks/endings.ts";
 import { erase, remove } from "../tasks/retention.ts";
@@ -41,7 +42,12 @@ import { passAnswerOn, showQuestion } from "./questions.ts";
 
 /** The waits that only a person at the agent ends. */
 const FOR_OPERATORS: readonly string[] = ["approval", "authorization", "held", "error", "version"];
-const MOST_REPORTS = 100;
+/** A batch reports its progress about this often in all. */
+const MAX_REPORTS = 100;
+
+export function batchCalls(tasks: Tasks): Handlers<BatchCalls> {
+  return { items: (taskId, filter) => itemsOf(tasks.storage, tasks.forOperator(taskId).n, filter) };
+}
 
 export class Batches implements Projection, Observer {
   readonly #tasks: Tasks;
@@ -62,7 +68,7 @@ export class Batches implements Projection, Observer {
       const failure = state === "failed" ? { failure: failureOf(after, line) } : {};
       moveItem(tx.storage, after.parent, from, { position, state, taskId: after.id, ...failure });
     } else if (before.terms.isBatch && line) {
-      this.#follow(tx, after, line);
+      this.#onBatchEntry(tx, after, line);
     }
   }
 
@@ -72,7 +78,7 @@ export class Batches implements Projection, Observer {
     deleteBatch(tx.storage, task.n);
   }
 
-  /** What follows is written in the same turn of the event loop, and so reaches the disk with this. */
+  /** A batch advances in this same turn of the event loop, so both commits reach the disk together. */
   committed({ changes }: Commit): void {
     const batches = new Set<number>();
     for (const { before, after } of changes) {
@@ -94,11 +100,11 @@ export class Batches implements Projection, Observer {
     }
   }
 
-  #follow(tx: Transaction, task: TaskRow, line: Line): void {
+  #onBatchEntry(tx: Transaction, task: TaskRow, line: Line): void {
     const { entry, value } = line;
     if (entry.kind === "items") {
       const { kind: _, ...stage } = entry;
-      // That is what an entry of this kind has beside it.
+      // The value beside an "items" entry is its requests.
       saveStage(tx.storage, task.n, stage, value ? decode(value as Encoded<ItemRequest[]>) : []);
     } else if (entry.kind === "answer") {
       passAnswerOn(tx, this.#tasks, line);
@@ -110,6 +116,7 @@ export class Batches implements Projection, Observer {
     }
   }
 
+  /** Begins or skips items while there is room, reports progress, and ends the stage once it is done. */
   #advance(tx: Transaction, task: TaskRow): void {
     const { storage } = tx;
     // The items end a little early, so that the batch has the time to release what passed.
@@ -140,10 +147,10 @@ export class Batches implements Projection, Observer {
     const { completed, failed, next, told, plan } = batch;
     const done = completed + failed;
     const current = showQuestion(tx, this.#tasks, task);
-    const isWorthTelling = told < 0 || done - told >= Math.max(1, plan.total / MOST_REPORTS);
-    if (isWorthTelling && current.state === "TASK_STATE_WORKING") {
+    const isWorthReporting = told < 0 || done - told >= Math.max(1, plan.total / MAX_REPORTS);
+    if (isWorthReporting && current.state === "TASK_STATE_WORKING") {
       tellProgress(tx, task, `${done} of ${plan.total} items done.`);
-      noteTold(storage, task.n, done);
+      saveReported(storage, task.n, done);
     }
     if (done < Math.max(next, plan.upTo)) return;
     const entry = { kind: "items-ended", completed, failed, left: plan.total - done } as const;

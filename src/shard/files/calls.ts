@@ -1,4 +1,4 @@
-/** The shard's books of files, as the Worker and its sibling shards reach them. */
+/** The shard's ledger of files, as the Worker and its sibling shards reach them. */
 import type { FileCalls } from "../../files/calls.ts";
 import * as ledger from "../../files/ledger.ts";
 import { MiB } from "../../lib/bytes.ts";
@@ -43,10 +43,10 @@ export function fileCalls(tasks: Tasks, admit: (caller: Caller) => void): Handle
       const { id, key } = tasks.commit(() => ledger.lease(storage, identity.profile.id, facts));
       return { id, key };
     },
-    renewUpload(id, headway) {
+    renewUpload(id, written) {
       const file = ledger.leased(storage, id);
-      checkQuota(headway.size, file);
-      tasks.commit(() => ledger.renew(storage, file, headway));
+      checkQuota(written.size, file);
+      tasks.commit(() => ledger.renew(storage, file, written));
     },
     finishUpload(caller, id, content) {
       identity.checkCaller(caller);

@@ -38,15 +38,16 @@ export function lenders({ identity }: Tasks, platform: Platform, own: Handlers<F
   };
 }
 
-type Taking = (tx: Transaction, task: TaskRow) => void;
+type AddToTask = (tx: Transaction, task: TaskRow) => void;
 
 export function citations(tasks: Tasks, lender: Lender): IntakeStep {
   const { storage, identity } = tasks;
   return ({ request, origin }, skill) => {
-    const borrowings = request.message.parts.flatMap((part, index) => {
-      const name = "url" in part ? ownFileAt(origin, part.url) : undefined;
-      if (!name || !("url" in part)) return [];
+    const loans = request.message.parts.flatMap((part, index) => {
+      if (!("url" in part)) return [];
       const { url, filename } = part;
+      const name = ownFileAt(origin, url);
+      if (!name) return [];
       const { id } = tasks.commit(() =>
         ledger.lease(storage, identity.profile.id, { kind: "citation", name: name.id }),
       );
@@ -56,7 +57,7 @@ export function citations(tasks: Tasks, lender: Lender): IntakeStep {
         throw invalidField(`message.parts[${index}].url`, why);
       };
       return lender(name.id, (shard) => shard.lendFile(name, id)).then(
-        ({ key, sha256, size }): Taking =>
+        ({ key, sha256, size }): AddToTask =>
           (tx, task) => {
             const facts = { key, sha256, size, task: task.n, filename: filename ?? null };
             ledger.keep(storage, ledger.leased(storage, id), facts);
@@ -66,9 +67,9 @@ export function citations(tasks: Tasks, lender: Lender): IntakeStep {
         refuse,
       );
     });
-    if (borrowings.length === 0) return undefined;
-    return Promise.all(borrowings).then((takings) => (tx, task) => {
-      for (const take of takings) take(tx, task);
+    if (loans.length === 0) return undefined;
+    return Promise.all(loans).then((additions) => (tx, task) => {
+      for (const add of additions) add(tx, task);
     });
   };
 }

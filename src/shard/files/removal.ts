@@ -19,7 +19,7 @@ import type { Lender } from "./citations.ts";
 
 const BATCH = 100;
 
-/** At its ending a task's drafts lose their files, and with its record go all the rest. */
+/** Attachments that were not released go when their task ends. Its other files go with its record. */
 export const filesOfTasks: Projection = {
   write({ storage, agent }, { before, after, appended: [line] }) {
     if (!agent.files || after.activity !== "ended" || before?.activity === "ended") return;
@@ -73,7 +73,7 @@ export function fileRemoval(
       tasks.commit(() => {
         for (const { id, expires } of files) {
           const file = fileWithId(storage, id);
-          // A writer that has not heard may yet finish, so it is removed again when its lease ends.
+          // Its writer may still be running, so the file is removed again when its lease ends.
           const again = file && expires > now ? { ...file, due: file.expires } : undefined;
           saveFile(storage, file, again);
         }

@@ -36,8 +36,8 @@ function announceWaits(tx: Transaction, before: TaskRow, task: TaskRow): void {
   if (before.waits === task.waits && before.deadline === task.deadline) return;
   const was = new Map(before.waits.map((wait) => [wait.seq, wait]));
   for (const wait of task.waits) {
-    const isNews = !isSame(was.get(wait.seq), wait) || before.deadline !== task.deadline;
-    const entry = isNews && entryFor(task, wait);
+    const hasChanged = !isSame(was.get(wait.seq), wait) || before.deadline !== task.deadline;
+    const entry = hasChanged && entryFor(task, wait);
     if (entry) tx.notify(`${task.id}/${wait.seq}`, { entry });
     was.delete(wait.seq);
   }

@@ -6,26 +6,26 @@ import type { Fullness } from "../api.ts";
 import type { Tasks } from "../tasks/tasks.ts";
 import type { Observer } from "../tasks/transaction.ts";
 
-/** Apart, so that a shard at the line does not come and go in the inbox. */
+/** Two thresholds, so that a shard near one is not warned of again and again. */
 const WARN_FROM = 0.75;
 const WARN_UNTIL = 0.7;
 
 const WARNED = "waybill:nearly-full";
 
-export function storageWatch(tasks: Tasks, alarm: Alarm): Job & Observer & { look(): Fullness } {
+export function storageWatch(tasks: Tasks, alarm: Alarm): Job & Observer & { measure(): Fullness } {
   const { storage, identity } = tasks;
   let isWarned = storage.kv.get(WARNED) === true;
-  let lookedAt = 0;
+  let measuredAt = 0;
 
-  function look(): Fullness {
-    lookedAt = Date.now();
+  function measure(): Fullness {
+    measuredAt = Date.now();
     const [bytes, maxBytes] = [storage.sql.databaseSize, LIMITS.databaseBytes];
     const isNearlyFull = bytes >= maxBytes * (isWarned ? WARN_UNTIL : WARN_FROM);
     if (isNearlyFull !== isWarned) {
       const summary =
         `Shard ${identity.index} is over three quarters full, and at ${maxBytes / 1e9} GB it ` +
         "refuses new tasks. Shorten the agent's retention, or move the partner to more shards.";
-      const entry = { kind: "storage", taskId: "", skill: "", summary, since: lookedAt } as const;
+      const entry = { kind: "storage", taskId: "", skill: "", summary, since: measuredAt } as const;
       tasks.commit((tx) => {
         storage.kv.put(WARNED, isNearlyFull);
         tx.notify(`storage/${identity.index}`, { entry: isNearlyFull ? entry : null });
@@ -38,11 +38,11 @@ export function storageWatch(tasks: Tasks, alarm: Alarm): Job & Observer & { loo
 
   return {
     name: "measuring storage",
-    look,
-    nextDue: () => (isWarned ? lookedAt + HOUR : undefined),
-    run: () => void look(),
+    measure,
+    nextDue: () => (isWarned ? measuredAt + HOUR : undefined),
+    run: () => void measure(),
     committed() {
-      if (Date.now() - lookedAt >= SECOND) look();
+      if (Date.now() - measuredAt >= SECOND) measure();
     },
   };
 }

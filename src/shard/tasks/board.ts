@@ -9,7 +9,7 @@ import type { BoardEntry, Posting } from "../../store/board.ts";
 import type { Journaled } from "../../store/entries.ts";
 import { journalOf, valueAt } from "../../store/shard/record.ts";
 import { type TaskRow, taskWithId } from "../../store/shard/tasks.ts";
-import type { BoardCalls, ClaimedItem, Handlers, Hold } from "../api.ts";
+import type { BoardCalls, BoardClaim, ClaimedItem, Handlers } from "../api.ts";
 import type { Tasks } from "./tasks.ts";
 import type { Transaction } from "./transaction.ts";
 import { settle, type WaitOf, waitsOf } from "./waits.ts";
@@ -19,9 +19,9 @@ type Lapse = Pick<Extract<BoardEntry, { kind: "lapsed" }>, "cause" | "reason">;
 
 export function boardCalls(tasks: Tasks): Handlers<BoardCalls> {
   const committing =
-    <A, T>(work: (tx: Transaction, hold: Hold, argument: A) => T) =>
-    (hold: Hold, argument: A): T =>
-      tasks.commit((tx) => work(tx, hold, argument));
+    <A, T>(work: (tx: Transaction, claim: BoardClaim, argument: A) => T) =>
+    (claim: BoardClaim, argument: A): T =>
+      tasks.commit((tx) => work(tx, claim, argument));
   return {
     claimItem: committing(claimItem),
     extendClaim: committing(extendClaim),
@@ -38,16 +38,21 @@ export function expireLeases(tx: Transaction, task: TaskRow): TaskRow {
     .reduce((current, item) => lapse(tx, current, item, expired), task);
 }
 
-function claimItem(tx: Transaction, hold: Hold, milliseconds: number): ClaimedItem | undefined {
-  const stored = taskWithId(tx.storage, hold.taskId);
+function claimItem(
+  tx: Transaction,
+  claim: BoardClaim,
+  milliseconds: number,
+): ClaimedItem | undefined {
+  const stored = taskWithId(tx.storage, claim.taskId);
   // The alarm expires leases too, but only those of a task that is at rest.
   const task = stored && expireLeases(tx, stored);
-  const item = task && itemOf(task, hold);
-  if (!item || (item.lease && item.lease.id !== hold.lease)) return undefined;
+  const item = task && itemOf(task, claim);
+  if (!item || (item.lease && item.lease.id !== claim.lease)) return undefined;
 
   const { name } = item;
-  const expiresAt = item.lease?.expiresAt ?? grant(tx, task, item, hold, milliseconds);
-  if (!item.lease) tx.note(task, { entry: { kind: "claimed", ...by(item, hold), expiresAt } });
+  const expiresAt = item.lease?.expiresAt ?? grantLease(tx, task, item, claim, milliseconds);
+  if (!item.lease)
+    tx.note(task, { entry: { kind: "claimed", ...byClaim(item, claim), expiresAt } });
   const journal = item.lapses > 0 ? journalOf(tx.storage, task.n, item.seq) : [];
   const earlier = journal.flatMap(({ key, entry }) =>
     key === item.key && entry.kind === "lapsed"
@@ -57,56 +62,56 @@ function claimItem(tx: Transaction, hold: Hold, milliseconds: number): ClaimedIt
   return { ...postingOf(tx, task, item), name, expiresAt, earlier };
 }
 
-function extendClaim(tx: Transaction, hold: Hold, milliseconds: number): number {
-  const held = heldItem(tx, hold);
-  if (!held) throw claimEnded();
-  return grant(tx, held.task, held.item, hold, milliseconds);
+function extendClaim(tx: Transaction, claim: BoardClaim, milliseconds: number): number {
+  const claimed = claimedItem(tx, claim);
+  if (!claimed) throw claimEnded();
+  return grantLease(tx, claimed.task, claimed.item, claim, milliseconds);
 }
 
-function submitResult(tx: Transaction, hold: Hold, output: Json): void {
-  const held = heldItem(tx, hold);
-  if (!held) {
-    const ended = endingOf(tx, hold);
+function submitResult(tx: Transaction, claim: BoardClaim, output: Json): void {
+  const claimed = claimedItem(tx, claim);
+  if (!claimed) {
+    const ended = endingOf(tx, claim);
     const isRepeat =
       ended?.entry.kind === "submitted" &&
       canonical(valueAt(tx.storage, ended.task, ended.seq)) === canonical(output);
     if (isRepeat) return;
     throw claimEnded();
   }
-  const { task, item } = held;
+  const { task, item } = claimed;
   const value = encode(output);
   if (byteLength(value) > MAX_VALUE_BYTES) {
     throw new ApiError("TOO_LARGE", "A result from the board may be 1 MiB at most.");
   }
   const faults = validateJson(postingOf(tx, task, item).outputSchema, output, "output");
   if (faults.length > 0) throw invalidFields(faults, "you still hold the item");
-  settle(tx, task, item, { entry: { kind: "submitted", ...by(item, hold) }, value });
+  settle(tx, task, item, { entry: { kind: "submitted", ...byClaim(item, claim) }, value });
 }
 
-function returnItem(tx: Transaction, hold: Hold, reason: string): void {
-  const held = heldItem(tx, hold);
-  if (held) {
-    lapse(tx, held.task, held.item, { cause: "returned", reason });
+function returnItem(tx: Transaction, claim: BoardClaim, reason: string): void {
+  const claimed = claimedItem(tx, claim);
+  if (claimed) {
+    lapse(tx, claimed.task, claimed.item, { cause: "returned", reason });
     return;
   }
-  const entry = endingOf(tx, hold)?.entry;
+  const entry = endingOf(tx, claim)?.entry;
   const isRepeat = entry?.kind === "lapsed" && entry.cause === "returned";
   if (!isRepeat) throw claimEnded();
 }
 
 /** Starts or renews a lease, and gives its end. */
-function grant(
+function grantLease(
   tx: Transaction,
   task: TaskRow,
   item: Item,
-  hold: Hold,
+  claim: BoardClaim,
   milliseconds: number,
 ): number {
   const expiresAt = Math.min(Date.now() + milliseconds, task.deadline);
-  const lease = { id: hold.lease, worker: hold.worker, expiresAt };
+  const lease = { id: claim.lease, worker: claim.worker, expiresAt };
   // A task that is running has no due time, and gets one that counts its leases when it rests.
   const due = task.activity === "waiting" ? Math.min(task.due ?? expiresAt, expiresAt) : task.due;
-  tx.update(task, { waits: replacing(task, { ...item, lease }), due });
+  tx.update(task, { waits: waitsWith(task, { ...item, lease }), due });
   return expiresAt;
 }
 
@@ -114,30 +119,37 @@ function grant(
 function lapse(tx: Transaction, task: TaskRow, item: Item, why: Lapse): TaskRow {
   const { lease, ...free } = item;
   if (!lease) return task;
-  const entry = { kind: "lapsed", ...by(item, { ...lease, lease: lease.id }), ...why } as const;
+  const entry = {
+    kind: "lapsed",
+    ...byClaim(item, { ...lease, lease: lease.id }),
+    ...why,
+  } as const;
   const lapses = item.lapses + 1;
   if (lapses >= item.claims) return settle(tx, task, item, { entry });
   tx.note(task, { key: item.key, entry });
-  return tx.update(task, { waits: replacing(task, { ...free, lapses }) });
+  return tx.update(task, { waits: waitsWith(task, { ...free, lapses }) });
 }
 
-function heldItem({ storage }: Transaction, hold: Hold): { task: TaskRow; item: Item } | undefined {
-  const task = taskWithId(storage, hold.taskId);
-  const item = task && itemOf(task, hold);
+function claimedItem(
+  { storage }: Transaction,
+  claim: BoardClaim,
+): { task: TaskRow; item: Item } | undefined {
+  const task = taskWithId(storage, claim.taskId);
+  const item = task && itemOf(task, claim);
   const lease = item?.lease;
-  const isHeld = lease?.id === hold.lease && lease.worker === hold.worker;
-  return task && item && isHeld && Date.now() < lease.expiresAt ? { task, item } : undefined;
+  const isClaimed = lease?.id === claim.lease && lease.worker === claim.worker;
+  return task && item && isClaimed && Date.now() < lease.expiresAt ? { task, item } : undefined;
 }
 
-/** The entry that ended a hold, by which a repeated call is known. */
+/** The entry that ended a claim, by which a repeated call is known. */
 function endingOf(
   { storage }: Transaction,
-  hold: Hold,
+  claim: BoardClaim,
 ): (Journaled & { task: number }) | undefined {
-  const task = taskWithId(storage, hold.taskId);
+  const task = taskWithId(storage, claim.taskId);
   if (!task) return undefined;
-  const found = journalOf(storage, task.n, hold.seq).find(
-    ({ entry }) => "lease" in entry && entry.lease === hold.lease && entry.worker === hold.worker,
+  const found = journalOf(storage, task.n, claim.seq).find(
+    ({ entry }) => "lease" in entry && entry.lease === claim.lease && entry.worker === claim.worker,
   );
   return found && { ...found, task: task.n };
 }
@@ -150,7 +162,7 @@ function claimEnded(): ApiError {
   );
 }
 
-function itemOf(task: TaskRow, { seq }: Hold): Item | undefined {
+function itemOf(task: TaskRow, { seq }: BoardClaim): Item | undefined {
   return waitsOf(task, "board").find((item) => item.seq === seq);
 }
 
@@ -160,13 +172,13 @@ function postingOf({ storage }: Transaction, task: TaskRow, item: Item): Posting
   return posting;
 }
 
-function replacing(task: TaskRow, item: Item): TaskRow["waits"] {
+function waitsWith(task: TaskRow, item: Item): TaskRow["waits"] {
   return task.waits.map((wait) => (wait.seq === item.seq ? item : wait));
 }
 
-function by(
+function byClaim(
   { name }: Item,
-  { worker, lease }: Pick<Hold, "worker" | "lease">,
+  { worker, lease }: Pick<BoardClaim, "worker" | "lease">,
 ): { name: string; worker: string; lease: string } {
   return { name, worker, lease };
 }

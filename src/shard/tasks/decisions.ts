@@ -15,13 +15,15 @@ import { settle, suspend, waitsOf, wake } from "./waits.ts";
 
 type Given<Call extends keyof OperatorCalls> = Parameters<OperatorCalls[Call]>[1];
 
-function conflict(task: TaskRow, text: string): ApiError {
+function alreadyEnded({ state }: TaskRow): ApiError {
   return new ApiError(
     "CONFLICT",
-    isTerminal(task.state)
-      ? `The task has already ended as ${task.state.replace("TASK_STATE_", "")}.`
-      : text,
+    `The task has already ended as ${state.replace("TASK_STATE_", "")}.`,
   );
+}
+
+function conflict(task: TaskRow, text: string): ApiError {
+  return isTerminal(task.state) ? alreadyEnded(task) : new ApiError("CONFLICT", text);
 }
 
 /** Only these fields of what came over RPC go in the record. */
@@ -71,7 +73,7 @@ export function decide(tx: Transaction, task: TaskRow, act: Given<"decide">): Ta
 export function authorize(tx: Transaction, task: TaskRow, act: Given<"authorize">): TaskRow {
   const open = waitsOf(task, "authorization");
   const named = open.filter(({ name }) => name === (act.name ?? name));
-  // While another request is open, success would read as having settled that one.
+  // While another request is open, success would read as having answered that one.
   const isOvertaken = open.length > 0 && named.length === 0;
   const verb = act.granted ? "authorised" : "rejected";
   if (isRepeat(tx.storage, task, { ...act, verb }) && !isOvertaken) return task;
@@ -131,14 +133,14 @@ export function correct(tx: Transaction, task: TaskRow, act: Given<"correct">): 
 
 export function failByOperator(tx: Transaction, task: TaskRow, act: Act): TaskRow {
   if (isRepeat(tx.storage, task, { ...act, verb: "failed" })) return task;
-  if (isTerminal(task.state)) throw conflict(task, "");
+  if (isTerminal(task.state)) throw alreadyEnded(task);
   return fail(tx, task, { kind: "operator", ...by(act) });
 }
 
 export function cancelByOperator(tx: Transaction, task: TaskRow, act: Act): TaskRow {
   if (task.state === "TASK_STATE_CANCELED") return task;
   if (isRepeat(tx.storage, task, { ...act, verb: "canceled" })) return task;
-  if (isTerminal(task.state)) throw conflict(task, "");
+  if (isTerminal(task.state)) throw alreadyEnded(task);
   return cancel(tx, task, by(act));
 }
 

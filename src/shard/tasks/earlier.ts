@@ -33,7 +33,7 @@ export function earlierOf(storage: Storage, task: TaskRow): EarlierTask[] {
   return earlier;
 }
 
-/** What `task.earlier()` gave is recorded with the task that read it. An erased task leaves those copies. */
+/** What `task.earlier()` gave is recorded with the task that read it. Erasing a task removes it there. */
 export const earlierCopies: Projection = {
   remove({ storage }, task, cause) {
     if (cause !== "erased") return;

@@ -37,7 +37,7 @@ export class SpendLimit implements Observer {
     const { limits, spent: byAll } = this.#identity.profile;
     if (!limits.monthlySpend) return;
     const { month, spend } = this.#thisMonth();
-    this.share();
+    this.report();
     const [unit] = [spend, byAll?.month === month ? byAll.spend : {}].flatMap((amounts) =>
       exhaustedUnits(limits.monthlySpend ?? {}, amounts),
     );
@@ -62,11 +62,11 @@ export class SpendLimit implements Observer {
       if (known?.month !== monthOf(after.createdAt) || after.terms.isBatch) continue;
       this.#spent = { month: known.month, spend: sumAmounts([known.spend, spend]) };
     }
-    if (hasSpent) this.share();
+    if (hasSpent) this.report();
   }
 
   /** Reports what has not been, if other shards share the limit. A new profile calls for this too. */
-  share(): void {
+  report(): void {
     if (!this.#isShared || this.#isReporting || this.#reported === this.#thisMonth()) return;
     this.#isReporting = true;
     this.#reportAll()

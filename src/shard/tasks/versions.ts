@@ -24,7 +24,7 @@ export function versionSweep(tasks: Tasks): Job {
       for (const n of left.splice(0, BATCH)) {
         try {
           const task = tasks.at(n);
-          if (task?.activity === "waiting") tasks.commit((tx) => compare(tx, task));
+          if (task?.activity === "waiting") tasks.commit((tx) => compareVersion(tx, task));
         } catch (error) {
           logFault("finding an outdated task", error);
         }
@@ -39,7 +39,7 @@ export function versionSweep(tasks: Tasks): Job {
  * A task keeps its other waits and its time, so an answer or a callback is still taken, and a
  * deploy that is rolled back before then leaves no mark on it but a line in its record.
  */
-function compare(tx: Transaction, task: TaskRow): void {
+function compareVersion(tx: Transaction, task: TaskRow): void {
   const detail = whyOutdated(tx.agent, task);
   const [held] = waitsOf(task, "version");
   const others = task.waits.filter((wait) => wait !== held);

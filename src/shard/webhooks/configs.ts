@@ -45,8 +45,8 @@ function bindingOf(partnerId: string): Binding {
 }
 
 interface Prepared extends WebhookConfig {
-  /** The ids that it may have been given before, when it came without one. */
-  ourIds: string[];
+  /** The ids that it would have been given, had it come without one. */
+  generatedIds: string[];
 }
 
 async function idFor(url: string, token: string | undefined): Promise<string> {
@@ -65,10 +65,10 @@ async function prepare(
   const { url, token, authentication } = config;
   const secrets: Secrets = { token, credentials: authentication?.credentials };
   const hasSecrets = (secrets.token ?? secrets.credentials) !== undefined;
-  const ours = await idFor(url, token);
+  const generated = await idFor(url, token);
   return {
-    id: config.id ?? ours,
-    ourIds: [ours, await idFor(url, undefined)],
+    id: config.id ?? generated,
+    generatedIds: [generated, await idFor(url, undefined)],
     url,
     protocol,
     scheme: authentication?.scheme ?? null,
@@ -89,22 +89,22 @@ export async function openWebhook(
   return { url, token, ...(scheme !== null && { authentication: { scheme, credentials } }) };
 }
 
-/** In 0.3 a config may have no id, and gets one from us. It is then known by its URL. */
-function sameAs(task: TaskRow, others: WebhookRow[], config: Prepared): WebhookRow | undefined {
+/** The stored config that a new one replaces. In 0.3, one that came without an id is known by its URL. */
+function replacedBy(task: TaskRow, others: WebhookRow[], config: Prepared): WebhookRow | undefined {
   const isUnnamed = ({ id }: WebhookConfig): boolean =>
-    id === task.id || config.ourIds.includes(id);
-  const isTwin = (other: WebhookConfig): boolean =>
+    id === task.id || config.generatedIds.includes(id);
+  const isSameUnnamed = (other: WebhookConfig): boolean =>
     other.url === config.url &&
     [other, config].every(({ protocol }) => protocol === "0.3") &&
     [other, config].some(isUnnamed);
-  return others.find(({ id }) => id === config.id) ?? others.find(isTwin);
+  return others.find(({ id }) => id === config.id) ?? others.find(isSameUnnamed);
 }
 
 /** A new webhook first gets the task as it stands, so registering cannot lose a race with it. */
 function register(tx: Transaction, cursors: Cursors, task: TaskRow, config: Prepared): void {
   const { storage } = tx;
   const others = webhooksOf(storage, task.n);
-  const old = sameAs(task, others, config);
+  const old = replacedBy(task, others, config);
   if (!old && others.length >= MAX_WEBHOOKS) {
     throw invalidField(
       "taskId",
@@ -114,7 +114,7 @@ function register(tx: Transaction, cursors: Cursors, task: TaskRow, config: Prep
   if (old && old.id !== config.id) renameWebhook(storage, old, config.id);
 
   if (old && old.state !== "idle") {
-    // What it is owed goes along. An address that never got the artifact is owed that too.
+    // It keeps its place. A new address is also owed the artifact that the old one was just sent.
     const isMoved = old.url !== config.url && old.event !== null && !old.isSnapshot;
     const next = isMoved ? statusFrom(storage, task.n, eventId.seq(old.event ?? 0)) : undefined;
     const again = next?.hasArtifact && { event: eventId.ofArtifact(next.seq), nonce: randomHex(8) };
@@ -216,7 +216,7 @@ export function configCalls(
       const webhook = findWebhook(storage, task.n, id);
       if (!webhook) return;
       tasks.commit((tx) => {
-        cursors.abandon(tx, task, webhook, "Its push config was deleted.");
+        cursors.drop(tx, task, webhook, "Its push config was deleted.");
         deleteWebhook(storage, webhook);
       });
     },

@@ -1,7 +1,7 @@
 /** How a webhook's place in the record moves. All of it runs inside a commit. */
 import { LIMITS } from "../../lib/limits.ts";
 import { nextTry } from "../../push/retry.ts";
-import type { DeliveryResult } from "../../push/send.ts";
+import { type DeliveryResult, GONE } from "../../push/send.ts";
 import type { InboxEntry } from "../../store/notice.ts";
 import type { TaskRow } from "../../store/shard/tasks.ts";
 import {
@@ -16,9 +16,7 @@ import {
 import type { Storage } from "../../store/sql.ts";
 import type { Change, Projection, Transaction } from "../tasks/transaction.ts";
 import { eventId } from "../tasks/views.ts";
-import { type Letter, lettersOwed } from "./letters.ts";
-
-const GONE = "The webhook answered 410 Gone.";
+import { deliveriesOwed, type OwedDelivery } from "./owed.ts";
 
 export const IDLE: Omit<Cursor, "gone" | "nonce" | "inboxKey"> = {
   state: "idle",
@@ -33,7 +31,7 @@ export const IDLE: Omit<Cursor, "gone" | "nonce" | "inboxKey"> = {
 
 export class Cursors implements Projection {
   readonly #onDue: (host: string) => void;
-  /** No later task has a webhook. It rises before one is written and never falls, so it cannot err. */
+  /** No task in a later row has a webhook, so its changes need no query. It never falls. */
   #lastWatched: number | undefined;
 
   /** `onDue` is called after a commit that has made something due at a host. */
@@ -41,7 +39,7 @@ export class Cursors implements Projection {
     this.#onDue = onDue;
   }
 
-  /** A webhook that is on its way already will come to the new event by itself, and costs no row. */
+  /** A pending webhook reaches the new event by itself, so its row is not written. */
   write(tx: Transaction, { before, after: task, appended: [line] }: Change): void {
     if (!before || !line?.status) return;
     this.#lastWatched ??= lastTaskWithWebhook(tx.storage);
@@ -52,7 +50,7 @@ export class Cursors implements Projection {
       if (isProgress && (stored.gone || stored.state === "dead")) continue;
       const webhook = stored.event === null ? { ...stored, event } : stored;
       if (stored.gone && stored.state !== "pending") {
-        this.#giveUp(tx, task, { ...webhook, since: stored.since || line.at, lastError: GONE });
+        this.#markDead(tx, task, { ...webhook, since: stored.since || line.at, lastError: GONE });
       } else if (stored.state === "idle") {
         this.makeDue(tx, { ...webhook, since: line.at });
       } else if (stored.state === "dead") {
@@ -70,7 +68,7 @@ export class Cursors implements Projection {
   remove(tx: Transaction, task: TaskRow, cause: "erased" | "expired"): void {
     for (const webhook of webhooksOf(tx.storage, task.n)) {
       if (webhook.inboxKey !== null) {
-        const entry = cause === "expired" ? noteOfLoss(tx, task, webhook) : null;
+        const entry = cause === "expired" ? undeliveredNote(tx, task, webhook) : null;
         tx.notify(webhook.inboxKey, { entry });
       }
       deleteWebhook(tx.storage, webhook);
@@ -87,79 +85,80 @@ export class Cursors implements Projection {
     tx.afterwards.push(() => this.#onDue(host));
   }
 
-  /** Puts a dead webhook back to work where it stopped, with all its tries before it. */
+  /** Makes a webhook due where it stopped, with its count of tries back at zero. */
   revive(tx: Transaction, webhook: WebhookRow): void {
-    this.makeDue(tx, { ...outOfInbox(tx, webhook), gone: 0, tries: 0, since: Date.now() });
+    this.makeDue(tx, { ...leaveInbox(tx, webhook), gone: 0, tries: 0, since: Date.now() });
   }
 
-  /** Takes the result of a try at the first letter, if one was still worth sending. */
-  conclude(
+  /** Moves on after a try at the first delivery. `tried` is absent if none was made. */
+  advance(
     tx: Transaction,
     task: TaskRow,
     stored: WebhookRow,
-    tried: { letter: Letter; result: DeliveryResult } | undefined,
+    tried: { delivery: OwedDelivery; result: DeliveryResult } | undefined,
   ): void {
     let webhook = stored;
     if (tried) {
-      const { letter, result } = tried;
+      const { delivery, result } = tried;
       const failed = { ...webhook, tries: webhook.tries + 1, lastError: result.reason ?? null };
       if (result.outcome !== "delivered") {
-        this.#retry(tx, task, failed, letter, result);
+        this.#retry(tx, task, failed, delivery, result);
         return;
       }
-      record(tx, task, failed, letter, "delivered", result.status);
+      recordOutcome(tx, task, failed, delivery, "delivered", result.status);
       const isHealthy = webhook.tries === 0 && webhook.inboxKey === null && !webhook.hasBacklog;
-      if (isHealthy && letter.kind === "change" && eventId.isArtifact(letter.event)) return;
-      webhook = past(tx, outOfInbox(tx, webhook), letter);
+      // Its status follows at once, and one write then moves past both.
+      if (isHealthy && delivery.kind === "change" && eventId.isArtifact(delivery.event)) return;
+      webhook = movePast(tx, leaveInbox(tx, webhook), delivery);
     }
-    const [next] = lettersOwed(tx.storage, task, webhook);
-    if (next) this.makeDue(tx, { ...at(webhook, next), since: next.queuedAt });
-    else saveWebhook(tx.storage, { ...outOfInbox(tx, webhook), ...IDLE });
+    const [next] = deliveriesOwed(tx.storage, task, webhook);
+    if (next) this.makeDue(tx, { ...pointedAt(webhook, next), since: next.queuedAt });
+    else saveWebhook(tx.storage, { ...leaveInbox(tx, webhook), ...IDLE });
   }
 
-  /** Gives up what a webhook is owed: all of it, or up to a letter of a dead one. */
-  abandon(tx: Transaction, task: TaskRow, stored: WebhookRow, reason: string, upTo?: string): void {
+  /** Gives up all that a webhook is owed or, for a dead one, all up to the delivery `upTo`. */
+  drop(tx: Transaction, task: TaskRow, stored: WebhookRow, reason: string, upTo?: string): void {
     let webhook = stored;
-    for (const letter of [...lettersOwed(tx.storage, task, stored)]) {
-      webhook = past(tx, webhook, letter);
-      record(tx, task, { ...webhook, lastError: reason }, letter, "dropped");
-      if (letter.id === upTo) break;
+    for (const delivery of [...deliveriesOwed(tx.storage, task, stored)]) {
+      webhook = movePast(tx, webhook, delivery);
+      recordOutcome(tx, task, { ...webhook, lastError: reason }, delivery, "dropped");
+      if (delivery.id === upTo) break;
     }
     // What is left is as dead as it was, and gets one try for each new event.
     const { tries, since, lastError } = stored;
-    if (upTo === undefined) saveWebhook(tx.storage, { ...outOfInbox(tx, stored), ...IDLE });
-    else this.#giveUp(tx, task, { ...webhook, tries, since, lastError });
+    if (upTo === undefined) saveWebhook(tx.storage, { ...leaveInbox(tx, stored), ...IDLE });
+    else this.#markDead(tx, task, { ...webhook, tries, since, lastError });
   }
 
   #retry(
     tx: Transaction,
     task: TaskRow,
     webhook: WebhookRow,
-    letter: Letter,
+    delivery: OwedDelivery,
     { outcome, status, retryAfterMs }: DeliveryResult,
   ): void {
     const { tries, since } = webhook;
     const isGone = outcome === "gone";
     const due = isGone ? undefined : nextTry({ tries, since, now: Date.now(), retryAfterMs });
-    if (due === undefined) this.#giveUp(tx, task, { ...webhook, gone: isGone ? 1 : 0 }, status);
-    else this.makeDue(tx, at(webhook, letter), due);
+    if (due === undefined) this.#markDead(tx, task, { ...webhook, gone: isGone ? 1 : 0 }, status);
+    else this.makeDue(tx, pointedAt(webhook, delivery), due);
   }
 
-  /** However much it is owed, a dead webhook is one item in the inbox. Lost progress is none. */
-  #giveUp(tx: Transaction, task: TaskRow, failed: WebhookRow, status?: number): void {
+  /** A dead webhook is one item in the inbox, however much it is owed, unless that is only progress. */
+  #markDead(tx: Transaction, task: TaskRow, failed: WebhookRow, status?: number): void {
     const webhook = { ...failed, state: "dead", due: null } as const;
-    const letters = [...lettersOwed(tx.storage, task, webhook)];
-    const [first] = letters;
+    const owed = [...deliveriesOwed(tx.storage, task, webhook)];
+    const [first] = owed;
     if (!first) {
-      saveWebhook(tx.storage, { ...outOfInbox(tx, webhook), ...IDLE });
+      saveWebhook(tx.storage, { ...leaveInbox(tx, webhook), ...IDLE });
       return;
     }
     const inboxKey = webhook.inboxKey ?? first.id;
-    saveWebhook(tx.storage, { ...at(webhook, first), inboxKey });
-    if (webhook.inboxKey === null) record(tx, task, webhook, first, "dead", status);
+    saveWebhook(tx.storage, { ...pointedAt(webhook, first), inboxKey });
+    if (webhook.inboxKey === null) recordOutcome(tx, task, webhook, first, "dead", status);
     const summary = `A notification did not reach ${hostOf(webhook)}: ${webhook.lastError}`;
     // It names the newest, so that dismissing the item gives up all of them.
-    const { id: deliveryId } = letters.at(-1) ?? first;
+    const { id: deliveryId } = owed.at(-1) ?? first;
     const entry = {
       ...about(task),
       kind: "dead-letter",
@@ -171,20 +170,24 @@ export class Cursors implements Projection {
   }
 }
 
-/** The webhook with this letter as its first, so that what was skipped is not read again. */
-function at(webhook: WebhookRow, letter: Letter): WebhookRow {
-  return letter.n === undefined ? { ...webhook, hasBacklog: 0, event: letter.event } : webhook;
+/** The webhook with this delivery as its first, so that what was skipped is not read again. */
+function pointedAt(webhook: WebhookRow, delivery: OwedDelivery): WebhookRow {
+  return delivery.n === undefined ? { ...webhook, hasBacklog: 0, event: delivery.event } : webhook;
 }
 
-function past({ storage }: Transaction, webhook: WebhookRow, letter: Letter): WebhookRow {
+function movePast(
+  { storage }: Transaction,
+  webhook: WebhookRow,
+  delivery: OwedDelivery,
+): WebhookRow {
   const fresh = { ...webhook, tries: 0, lastError: null, since: Date.now() };
-  if (letter.n === undefined)
-    return { ...fresh, hasBacklog: 0, isSnapshot: 0, event: letter.event + 1 };
-  leaveBacklog(storage, letter.n);
+  if (delivery.n === undefined)
+    return { ...fresh, hasBacklog: 0, isSnapshot: 0, event: delivery.event + 1 };
+  leaveBacklog(storage, delivery.n);
   return fresh;
 }
 
-function outOfInbox(tx: Transaction, webhook: WebhookRow): WebhookRow {
+function leaveInbox(tx: Transaction, webhook: WebhookRow): WebhookRow {
   if (webhook.inboxKey !== null) tx.notify(webhook.inboxKey, { entry: null });
   return { ...webhook, inboxKey: null };
 }
@@ -198,8 +201,8 @@ function about({ id, skill, reference }: TaskRow): Pick<InboxEntry, "taskId" | "
 }
 
 /** It outlives the task's content, so it has no reference. */
-function noteOfLoss({ storage }: Transaction, task: TaskRow, webhook: WebhookRow): InboxEntry {
-  const { length } = [...lettersOwed(storage, task, webhook)];
+function undeliveredNote({ storage }: Transaction, task: TaskRow, webhook: WebhookRow): InboxEntry {
+  const { length } = [...deliveriesOwed(storage, task, webhook)];
   const lost = length === 1 ? "1 notification" : `${length} notifications`;
   return {
     ...about({ ...task, reference: null }),
@@ -211,11 +214,11 @@ function noteOfLoss({ storage }: Transaction, task: TaskRow, webhook: WebhookRow
   };
 }
 
-function record(
+function recordOutcome(
   tx: Transaction,
   task: TaskRow,
   webhook: WebhookRow,
-  { id: deliveryId }: Letter,
+  { id: deliveryId }: OwedDelivery,
   outcome: "delivered" | "dead" | "dropped",
   httpStatus?: number,
 ): void {

@@ -17,24 +17,24 @@ import type { Tasks } from "../tasks/tasks.ts";
 import type { Transaction } from "../tasks/transaction.ts";
 import { eventId, stateAt } from "../tasks/views.ts";
 import type { Cursors } from "./cursors.ts";
-import { eventIn, type Letter, lettersOwed } from "./letters.ts";
+import { deliveriesOwed, eventIn, type OwedDelivery, wasDelivered } from "./owed.ts";
 
 type Filter = Parameters<DeliveryCalls["deliveries"]>[0];
 
-/** The tasks that one transaction settles, so that the partner's calls get a turn between. */
+/** The tasks that one transaction replays or dismisses, so that the partner's calls get a turn between. */
 const BATCH = 100;
 
 interface Found {
   task: TaskRow;
   webhook: WebhookRow;
-  letter: Letter;
+  delivery: OwedDelivery;
 }
 
 export function deliveryCalls(tasks: Tasks, cursors: Cursors): Handlers<DeliveryCalls> {
   const { storage } = tasks;
-  const shown = ({ task, webhook, letter }: Found): DeliveryView =>
-    viewsOf(storage, task, webhook).find(({ id }) => id === letter.id) ?? {
-      ...viewOf(storage, task, webhook, letter),
+  const currentView = ({ task, webhook, delivery }: Found): DeliveryView =>
+    viewsOf(storage, task, webhook).find(({ id }) => id === delivery.id) ?? {
+      ...viewOf(storage, task, webhook, delivery),
       state: "past",
     };
   return {
@@ -42,18 +42,18 @@ export function deliveryCalls(tasks: Tasks, cursors: Cursors): Handlers<Delivery
 
     replayDelivery(id, act) {
       const found = find(tasks, id);
-      if (shown(found).state === "dead") {
+      if (currentView(found).state === "dead") {
         tasks.commit((tx) => replay(tx, cursors, found.webhook, id, act));
       }
-      return shown(find(tasks, id));
+      return currentView(find(tasks, id));
     },
 
     dismissDelivery(id, act) {
       const found = find(tasks, id);
-      const { state } = shown(found);
+      const { state } = currentView(found);
       if (state === "pending")
         throw new ApiError("CONFLICT", "That notification is still being tried.");
-      if (state === "past" && wasDelivered(storage, found))
+      if (state === "past" && wasDelivered(storage, found.task, found.delivery))
         throw new ApiError(
           "CONFLICT",
           "That notification has arrived meanwhile, so it was not given up.",
@@ -68,12 +68,12 @@ export function deliveryCalls(tasks: Tasks, cursors: Cursors): Handlers<Delivery
           : [tasks.forOperator(taskId).n];
       let count = 0;
       tasks.commit((tx) => {
-        for (const n of batch.filter((n) => !hasNewLetter(storage, n, until))) {
+        for (const n of batch.filter((n) => !hasNewsAfter(storage, n, until))) {
           for (const webhook of webhooksOf(storage, n).filter(({ state }) => state === "dead")) {
-            const letters = [...lettersOwed(storage, tx.current({ n }), webhook)];
-            const newest = letters.at(-1);
+            const owed = [...deliveriesOwed(storage, tx.current({ n }), webhook)];
+            const newest = owed.at(-1);
             if (newest) ({ replay, dismiss })[how](tx, cursors, webhook, newest.id, act);
-            count += letters.length;
+            count += owed.length;
           }
         }
       });
@@ -83,22 +83,13 @@ export function deliveryCalls(tasks: Tasks, cursors: Cursors): Handlers<Delivery
   };
 }
 
-/** Whether one of a task's letters was written, or died, after a time. */
-function hasNewLetter(storage: Storage, task: number, time: number): boolean {
+/** Whether a task has had an event other than progress, or a delivery has died, after a time. */
+function hasNewsAfter(storage: Storage, task: number, time: number): boolean {
   if (lastOf(storage, task).at <= time) return false;
   return rows(storage, task, ["entry", "status"]).some((row) => {
     const entry = row.at > time ? open(storage, row, "entry") : undefined;
     if (entry?.kind === "delivery") return entry.outcome === "dead";
     return entry && entry.kind !== "progress" && row.status !== null;
-  });
-}
-
-function wasDelivered(storage: Storage, { task, letter }: Found): boolean {
-  return rows(storage, task.n, ["entry"]).some((row) => {
-    const entry = open(storage, row, "entry");
-    return (
-      entry?.kind === "delivery" && entry.deliveryId === letter.id && entry.outcome === "delivered"
-    );
   });
 }
 
@@ -122,7 +113,7 @@ function dismiss(
 ): void {
   const task = tx.current({ n: webhook.task });
   tx.note(task, { entry: { kind: "dismissed", deliveryId, ...by(act) } });
-  cursors.abandon(tx, task, webhook, "An operator gave it up.", deliveryId);
+  cursors.drop(tx, task, webhook, "An operator gave it up.", deliveryId);
 }
 
 function rowOfTask(storage: Storage, id: string): number | undefined {
@@ -132,14 +123,14 @@ function rowOfTask(storage: Storage, id: string): number | undefined {
 function find(tasks: Tasks, id: string): Found {
   const { storage } = tasks;
   const task = tasks.at(rowOfTask(storage, id) ?? 0);
-  const former = backlogRowWithId(storage, id);
-  const owner = former && findWebhook(storage, former.task, former.webhook);
-  if (task && former && owner) return { task, webhook: owner, letter: former };
+  const queued = backlogRowWithId(storage, id);
+  const owner = queued && findWebhook(storage, queued.task, queued.webhook);
+  if (task && queued && owner) return { task, webhook: owner, delivery: queued };
   for (const webhook of task ? webhooksOf(storage, task.n) : []) {
     const event = task && eventIn(id, task, webhook);
     if (!task || event === undefined) continue;
     const queuedAt = statusFrom(storage, task.n, eventId.seq(event))?.at ?? task.updatedAt;
-    return { task, webhook, letter: { id, event, kind: "change", queuedAt } };
+    return { task, webhook, delivery: { id, event, kind: "change", queuedAt } };
   }
   throw new ApiError("NOT_FOUND", "This partner has no undelivered notification with that id.");
 }
@@ -169,10 +160,10 @@ function list(tasks: Tasks, { state, taskId, before, limit }: Filter): DeliveryV
 
 function viewsOf(storage: Storage, task: TaskRow, webhook: WebhookRow): DeliveryView[] {
   const { tries, due, lastError } = webhook;
-  const letters = [...lettersOwed(storage, task, webhook)];
-  return letters.map((letter, index) => ({
-    ...viewOf(storage, task, webhook, letter),
-    behind: letters.length - 1 - index,
+  const owed = [...deliveriesOwed(storage, task, webhook)];
+  return owed.map((delivery, index) => ({
+    ...viewOf(storage, task, webhook, delivery),
+    behind: owed.length - 1 - index,
     ...(index === 0 && { tries, ...(due !== null && { nextTryAt: due }) }),
     ...(lastError !== null && (index === 0 || due === null) && { lastError }),
   }));
@@ -182,9 +173,9 @@ function viewOf(
   storage: Storage,
   task: TaskRow,
   webhook: WebhookRow,
-  letter: Letter,
+  delivery: OwedDelivery,
 ): DeliveryView {
-  const { id, event, kind, queuedAt } = letter;
+  const { id, event, kind, queuedAt } = delivery;
   const { origin, pathname } = new URL(webhook.url);
   const isWhole = kind === "snapshot" || webhook.protocol === "0.3";
   return {

@@ -18,7 +18,7 @@ import {
 import type { Tasks } from "../tasks/tasks.ts";
 import { openWebhook } from "./configs.ts";
 import { Cursors } from "./cursors.ts";
-import { contentOf, type Letter, lettersOwed } from "./letters.ts";
+import { contentOf, deliveriesOwed, type OwedDelivery } from "./owed.ts";
 
 export interface SenderParts {
   tasks: Tasks;
@@ -27,14 +27,15 @@ export interface SenderParts {
   keys(): Promise<Keyring>;
 }
 
-/** Takes what webhooks are owed to the runners: six calls to a host, each host apart from the rest. */
+/** Sends what webhooks are owed, through one runner for each host and six calls at a time to each. */
 export class Sender implements Job {
   readonly name = "delivering notifications";
-  readonly cursors = new Cursors((host) => this.#visitSoon(host));
+  readonly cursors = new Cursors((host) => this.#sendSoon(host));
   readonly #parts: SenderParts;
-  /** By host, the webhooks that have a call under way. */
+  /** By host, the nonces of the webhooks that have a call under way. */
   readonly #underWay = new Map<string, Set<string>>();
-  readonly #toVisit = new Set<string>();
+  /** The hosts for which a microtask is queued. */
+  readonly #soon = new Set<string>();
 
   constructor(parts: SenderParts) {
     this.#parts = parts;
@@ -49,7 +50,7 @@ export class Sender implements Job {
   }
 
   run(): void {
-    for (const host of pendingHosts(this.#parts.tasks.storage)) this.#visit(host);
+    for (const host of pendingHosts(this.#parts.tasks.storage)) this.#sendDue(host);
   }
 
   get #isPaused(): boolean {
@@ -66,17 +67,17 @@ export class Sender implements Job {
       .slice(0, LIMITS.lanes - busy.size);
   }
 
-  #visitSoon(host: string): void {
-    if (this.#isPaused || this.#toVisit.has(host)) return;
+  #sendSoon(host: string): void {
+    if (this.#isPaused || this.#soon.has(host)) return;
     this.#parts.alarm.keepAlive();
-    this.#toVisit.add(host);
+    this.#soon.add(host);
     queueMicrotask(() => {
-      this.#toVisit.delete(host);
-      this.#visit(host);
+      this.#soon.delete(host);
+      this.#sendDue(host);
     });
   }
 
-  #visit(host: string): void {
+  #sendDue(host: string): void {
     const { alarm } = this.#parts;
     for (const webhook of this.#isPaused ? [] : this.#nextAt(host)) {
       if ((webhook.due ?? 0) > Date.now()) {
@@ -86,14 +87,14 @@ export class Sender implements Job {
       alarm.keepAlive();
       const busy = this.#underWay.get(host) ?? new Set();
       this.#underWay.set(host, busy.add(webhook.nonce));
-      const leave = (): void => {
+      const freeLane = (): void => {
         busy.delete(webhook.nonce);
         if (busy.size === 0) this.#underWay.delete(host);
-        this.#visit(host);
+        this.#sendDue(host);
       };
-      this.#send(webhook).then(leave, (error: unknown) => {
+      this.#send(webhook).then(freeLane, (error: unknown) => {
         logFault(this.name, error);
-        setTimeout(leave, LIMITS.heartbeat);
+        setTimeout(freeLane, LIMITS.heartbeat);
       });
     }
   }
@@ -102,23 +103,23 @@ export class Sender implements Job {
   async #send(webhook: WebhookRow): Promise<void> {
     const { tasks } = this.#parts;
     const task = tasks.forPartner(webhook.task);
-    const [letter] = lettersOwed(tasks.storage, task, webhook);
-    const tried = letter && {
-      letter,
-      result: await this.#try(task, webhook, letter).catch((error: unknown): DeliveryResult => {
+    const [delivery] = deliveriesOwed(tasks.storage, task, webhook);
+    const tried = delivery && {
+      delivery,
+      result: await this.#try(task, webhook, delivery).catch((error: unknown): DeliveryResult => {
         logFault("preparing a notification", error);
         return { outcome: "failed", reason: "The agent could not make the call. See its logs." };
       }),
     };
     const current = webhooksOf(tasks.storage, task.n).find(({ nonce }) => nonce === webhook.nonce);
-    if (current?.state !== "pending" || !holdsFor(current, webhook, tried?.result)) return;
-    tasks.commit((tx) => this.cursors.conclude(tx, tx.current(task), current, tried));
+    if (current?.state !== "pending" || !stillApplies(current, webhook, tried?.result)) return;
+    tasks.commit((tx) => this.cursors.advance(tx, tx.current(task), current, tried));
   }
 
-  async #try(task: TaskRow, webhook: WebhookRow, letter: Letter): Promise<DeliveryResult> {
+  async #try(task: TaskRow, webhook: WebhookRow, delivery: OwedDelivery): Promise<DeliveryResult> {
     const { tasks, platform, keys } = this.#parts;
     const { profile, name } = tasks.identity;
-    const content = contentOf(tasks.storage, task, webhook, letter);
+    const content = contentOf(tasks.storage, task, webhook, delivery);
     const share = new Share("leaving", profile.id);
     await share.waitFor(content.size);
     try {
@@ -126,8 +127,8 @@ export class Sender implements Job {
       const secrets = profile.webhookSecrets
         .filter(({ expiresAt = Infinity }) => expiresAt > Date.now())
         .map(({ sealed }) => unseal(keyring, sealed, webhookSecretBinding(profile.id)));
-      const delivery: Delivery = {
-        id: letter.id,
+      const request: Delivery = {
+        id: delivery.id,
         secrets: await Promise.all(secrets),
         webhook: await openWebhook(keyring, profile.id, webhook),
         body: new TextEncoder().encode(content.read()),
@@ -137,9 +138,9 @@ export class Sender implements Job {
         hosts: profile.webhookHosts,
       };
       const runner = objectNames.runner(name, new URL(webhook.url).host);
-      const attributes = { task: task.id, delivery: letter.id, try: webhook.tries + 1 };
+      const attributes = { task: task.id, delivery: delivery.id, try: webhook.tries + 1 };
       return await span("delivery", attributes, () =>
-        callObject(platform, "WaybillRunner", runner, (to: RunnerApi) => to.deliver(delivery)),
+        callObject(platform, "WaybillRunner", runner, (to: RunnerApi) => to.deliver(request)),
       );
     } finally {
       share.release();
@@ -147,8 +148,8 @@ export class Sender implements Job {
   }
 }
 
-/** What a config was told before it was replaced says nothing about the new one. */
-function holdsFor(now: WebhookRow, called: WebhookRow, result?: DeliveryResult): boolean {
+/** Whether a call's result counts for the config as it is now, which may have been replaced. */
+function stillApplies(now: WebhookRow, called: WebhookRow, result?: DeliveryResult): boolean {
   const isSamePlace = now.url === called.url && now.protocol === called.protocol;
   return isSamePlace && (now.sealed === called.sealed || result?.outcome === "delivered");
 }

@@ -13,7 +13,7 @@ export interface WebhookConfig {
 }
 
 export interface Cursor {
-  /** An idle one has been told all. A dead one has stopped at an event that it could not deliver. */
+  /** An idle one is owed nothing. A dead one has stopped at an event that it could not deliver. */
   state: "idle" | "pending" | "dead";
   /** 1 once it has answered 410. */
   gone: 0 | 1;

@@ -7,7 +7,7 @@ import type { Claim, Replay } from "../replay.ts";
 export type Line = Journaled<DelegationEntry>;
 
 /** One delegation's entries. A pass reads them in order, and adds to them once it has caught up. */
-export class Ledger {
+export class History {
   readonly #replay: Replay;
   readonly #claim: Claim;
   readonly #lines: Line[];
@@ -63,7 +63,7 @@ export class Ledger {
   }
 
   /** The entry that holds a result whose checks met an outage. An operator's retry keeps it. */
-  get unjudged(): Line | undefined {
+  get unverified(): Line | undefined {
     return this.#replay.journal
       .history(this.#claim.key)
       .filter((line) => isKind(line, "delegation"))

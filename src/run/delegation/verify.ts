@@ -1,4 +1,4 @@
-/** Judging what a peer returned. */
+/** Verifying what a peer returned. */
 import { isTask, type Reply } from "../../client/connection.ts";
 import { hasCode } from "../../client/errors.ts";
 import { answersByNumber, briefText, notesOn } from "../../client/message.ts";
@@ -16,7 +16,7 @@ import type { Finding } from "../../store/verdicts.ts";
 import type { PeerLink } from "../registry.ts";
 import type { Replay } from "../replay.ts";
 import { filesFrom } from "./files.ts";
-import type { Exchange } from "./visit.ts";
+import type { Exchange } from "./poll.ts";
 
 /** What is recorded beside a result that has passed. */
 export interface Verdict {
@@ -25,7 +25,7 @@ export interface Verdict {
 }
 
 /** Throws unless the reply is a result that passes its receipt, the schema and the checks. */
-export async function judge(
+export async function verifyResult(
   replay: Replay,
   link: PeerLink,
   reply: Reply,

@@ -9,11 +9,11 @@ import { isTerminal } from "../../protocol/types.ts";
 import type { DelegateOptions } from "../../skill/delegation.ts";
 import type { Replay } from "../replay.ts";
 import { jittered } from "../uncaught.ts";
-import type { Ledger, Line } from "./ledger.ts";
+import type { History, Line } from "./history.ts";
 
 export interface Delegation {
   replay: Replay;
-  ledger: Ledger;
+  history: History;
   options: DelegateOptions;
 }
 
@@ -26,17 +26,17 @@ export async function keepTrying(
   deadline: number,
   work: () => Promise<Line | undefined>,
 ): Promise<Line> {
-  const { replay, ledger } = delegation;
+  const { replay, history } = delegation;
   const { host, pass } = replay;
   const isLate = (): boolean => host.now() >= deadline;
   const rest = (): Promise<void> => {
-    const until = Math.min(nextTry(ledger, host.now()), deadline);
-    return pass.until(until, ledger.outageUntil(until));
+    const until = Math.min(nextTry(history, host.now()), deadline);
+    return pass.until(until, history.outageUntil(until));
   };
   // A restart, or anything else that wakes the task, may come before the peer's time.
-  if (host.now() < ledger.notBefore) await rest();
+  if (host.now() < history.notBefore) await rest();
   // A result that came in time is still taken after a long outage of ours, but nothing is sent.
-  while ((!isLate() || !ledger.hasUnsent) && ledger.notBefore <= deadline) {
+  while ((!isLate() || !history.hasUnsent) && history.notBefore <= deadline) {
     const line = await pass
       .call(work)
       // Not the peer's doing, such as a missing key. It is not recorded, so `run` may not catch it.
@@ -49,7 +49,7 @@ export async function keepTrying(
 }
 
 /** Worked out from the record, so that a try writes nothing to it. */
-function nextTry({ delay, notBefore, latest }: Ledger, now: number): number {
+function nextTry({ delay, notBefore, latest }: History, now: number): number {
   if (notBefore > now) return jittered(now, notBefore, 0);
   if (delay) {
     return jittered(now, now, Math.min(Math.max(now - delay.at, SECOND), LIMITS.outagePause));
@@ -68,37 +68,37 @@ export function asClientError(error: unknown, subject: string): ClientError {
 }
 
 /**
- * Notes a failure that may pass. With `isLimited` it gives the delegation up instead, once the
+ * Notes a failure that may be temporary. With `isLimited` it gives the delegation up instead, once the
  * outage has lasted longer than `limits.outage` or asks for a wait beyond that. A `result` that
- * could not be judged is kept, since to ask the peer again may be to have the work done again.
+ * could not be verified is kept, since to ask the peer again may be to have the work done again.
  */
-export async function putOff(
+export async function postpone(
   delegation: Delegation,
   error: ClientError,
   { isLimited, result }: { isLimited: boolean; result?: Reply | undefined },
 ): Promise<Line | undefined> {
-  const { replay, ledger } = delegation;
+  const { replay, history } = delegation;
   const now = replay.host.now();
   const notBefore = error.retryAfterMs ? now + error.retryAfterMs : undefined;
-  const { delay, limitedSince, unjudged } = ledger;
-  const isUnkept = result !== undefined && !unjudged;
+  const { delay, limitedSince, unverified } = history;
+  const mustKeepResult = result !== undefined && !unverified;
   const end = (limitedSince ?? now) + replay.job.skill.limits.outage;
   const isOver = isLimited && (notBefore ?? now) > end;
   const isNewKind = !delay || isLimited !== (limitedSince !== undefined);
-  if (isUnkept || (!isOver && (notBefore || isNewKind))) {
-    const kind = { isLimited: isLimited || undefined, hasResult: isUnkept || undefined };
+  if (mustKeepResult || (!isOver && (notBefore || isNewKind))) {
+    const kind = { isLimited: isLimited || undefined, hasResult: mustKeepResult || undefined };
     const noted = { stage: "delayed", reason: clip(error.message), notBefore, ...kind } as const;
-    await ledger.add(noted, isUnkept ? { reply: result } : undefined);
+    await history.add(noted, mustKeepResult ? { reply: result } : undefined);
   }
   return isOver ? fail(delegation, error, result) : undefined;
 }
 
 export async function fail(
-  { replay, ledger }: Delegation,
+  { replay, history }: Delegation,
   error: ClientError,
   reply?: Reply,
 ): Promise<Line> {
-  const { peer, remoteTaskId } = ledger;
+  const { peer, remoteTaskId } = history;
   const hasEnded = reply && isTask(reply) && isTerminal(reply.status.state);
   // Before the entry, so that no crash between the two leaves the remote task running.
   if (peer && remoteTaskId && !hasEnded) {
@@ -107,7 +107,7 @@ export async function fail(
       .catch(() => {});
   }
   const { code, message, problems } = error;
-  return ledger.add({ stage: "failed", code, reason: clip(message), problems }, { reply });
+  return history.add({ stage: "failed", code, reason: clip(message), problems }, { reply });
 }
 
 export function tooLate(): ClientError {

@@ -15,12 +15,12 @@ import { eventAfter, eventId, eventView, taskView } from "../tasks/views.ts";
 const STALE_PROGRESS = 5 * SECOND;
 
 /** One delivery. It is of the whole task as it stood at the event, or of the event itself. */
-export interface Letter extends Pick<BacklogRow, "id" | "event" | "kind" | "queuedAt"> {
-  /** Its row, if format 1 queued it. */
+export interface OwedDelivery extends Pick<BacklogRow, "id" | "event" | "kind" | "queuedAt"> {
+  /** Its row in `deliveries`, if format 1 queued it. */
   n?: number;
 }
 
-/** It has the form of a task's id, names the same shard and row, and is the same on every try. */
+/** A delivery's id has the form of a task's, names the same shard and row, and is the same on every try. */
 function idOf(task: TaskRow, { nonce }: WebhookRow, event: number): string {
   return `${parseId(task.id)?.shard}-${task.n}-${nonce}${event.toString(16).padStart(8, "0")}`;
 }
@@ -33,15 +33,15 @@ export function eventIn(id: string, task: TaskRow, webhook: WebhookRow): number 
     : undefined;
 }
 
-/** In order. */
-export function* lettersOwed(
+/** In the order in which they must be sent. */
+export function* deliveriesOwed(
   storage: Storage,
   task: TaskRow,
   webhook: WebhookRow,
-): Generator<Letter> {
+): Generator<OwedDelivery> {
   // A 0.3 webhook gets the whole task each time, so the last status brings the artifact.
   const isWhole = webhook.protocol === "0.3";
-  const isWorthSending = ({ kind, event, queuedAt }: Letter): boolean =>
+  const isWorthSending = ({ kind, event, queuedAt }: OwedDelivery): boolean =>
     kind !== "progress" ||
     (webhook.state !== "dead" &&
       (eventId.seq(event) === task.statusSeq ||
@@ -55,31 +55,37 @@ export function* lettersOwed(
   let next = eventAfter(storage, task, isSnapshot ? first : first - 1);
   for (; next; next = eventAfter(storage, task, next.id)) {
     const kind = next.isProgress ? "progress" : "change";
-    const letter = {
+    const delivery = {
       id: idOf(task, webhook, next.id),
       event: next.id,
       kind,
       queuedAt: next.at,
     } as const;
-    const isSpared = eventId.isArtifact(next.id) && (isWhole || hasArrived(storage, task, letter));
-    if (isWorthSending(letter) && !isSpared) yield letter;
+    // A healthy cursor is not moved past an artifact, to save a write, so the record is asked.
+    const isSkipped =
+      eventId.isArtifact(next.id) && (isWhole || wasDelivered(storage, task, delivery));
+    if (isWorthSending(delivery) && !isSkipped) yield delivery;
   }
 }
 
-/** The record says when an artifact has arrived, which spares a healthy cursor one move. */
-function hasArrived(storage: Storage, task: TaskRow, { id, event }: Letter): boolean {
+/** Whether the record says that a delivery has arrived. */
+export function wasDelivered(
+  storage: Storage,
+  task: TaskRow,
+  { id, event }: OwedDelivery,
+): boolean {
   return rows(storage, task.n, ["entry"], { from: eventId.seq(event) + 1 }).some((row) => {
     const entry = open(storage, row, "entry");
     return entry?.kind === "delivery" && entry.deliveryId === id && entry.outcome === "delivered";
   });
 }
 
-/** A letter's size, and its body for once there is room for that. */
+/** A delivery's size, and a function that reads its body once there is room in memory. */
 export function contentOf(
   storage: Storage,
   task: TaskRow,
   { protocol }: WebhookRow,
-  { event, kind }: Letter,
+  { event, kind }: OwedDelivery,
 ): { size: number; read(): string } {
   // The history does not change with progress, and may be megabytes.
   const historyLength = kind === "progress" ? 0 : undefined;
