@@ -1,8 +1,9 @@
 /** A webhook is a place in its task's record. */
 import { expect, test } from "vitest";
+import { LIMITS } from "../../src/lib/limits.ts";
 import { OUTSIDE, playOutside, replyWhen } from "../agent/outside.ts";
 import { script } from "../agent/script.ts";
-import { inShard, kill, shardOf } from "../agent/shard.ts";
+import { inShard, kill, limit, shardOf } from "../agent/shard.ts";
 import { labelOf } from "../support/client.ts";
 import { until } from "../support/until.ts";
 import { admin } from "../support/worker.ts";
@@ -38,22 +39,22 @@ test.each(["WORKING", "artifact", "COMPLETED"])(
 );
 
 test.each([0, 1])(
-  "dead letters arrive in order, with nothing overtaking, when letter %i is replayed",
+  "dead letters arrive in order, with nothing overtaking, when number %i is replayed",
   async (which) => {
     let status = 410;
     const calls = playOutside(() => new Response("", { status }));
     const shop = await admin.addPartner();
     const { id } = await shop.send(script([{ ask: "x" }], hooked("a")));
-    const letters = await until(async () => (await deadOf(shop)).length === 2 && deadOf(shop));
+    const dead = await until(async () => (await deadOf(shop)).length === 2 && deadOf(shop));
     expect(await until(async () => (await inboxOf(shop)).length)).toBe(1);
 
     status = 200;
     const replay = ({ id }) => admin.call("POST", `${pathOf(shop)}/${id}/replay`);
-    await replay(letters[which]);
+    await replay(dead[which]);
     await shop.send({ taskId: id, text: "go" });
     await until(() => told(calls, "a").includes("COMPLETED"));
     // Replaying one that has arrived is no error, and sends nothing.
-    for (const letter of letters) await replay(letter);
+    for (const one of dead) await replay(one);
     expect(told(calls, "a").slice(1)).toEqual(ALL);
     await until(async () => (await inboxOf(shop)).length === 0);
   },
@@ -92,6 +93,31 @@ test("a new event tries a dead webhook again, and dismissing its one item gives 
   expect([told(calls, "a"), told(calls, "b")]).toEqual([ALL, []]);
   await until(async () => (await inboxOf(shop)).length === 0);
 });
+
+test.each(["its task is erased", "its config is deleted"])(
+  "a large notification that waits for memory is not sent if meanwhile %s",
+  async (what) => {
+    const calls = playOutside();
+    const shop = await admin.addPartner();
+    const large = { skill: "echo", text: "x".repeat(200_000) };
+    const [dropped, kept] = [await shop.send(large), await shop.send(large)];
+    const { memory } = LIMITS;
+    limit({ memory: { ...memory, total: 0, ceiling: 0 } });
+    for (const [name, { id: taskId }] of Object.entries({ dropped, kept })) {
+      await shop.rpc("CreateTaskPushNotificationConfig", { taskId, ...hook(name) });
+    }
+    await (what === "its task is erased"
+      ? admin.call("DELETE", `/admin/api/partners/${shop.id}/tasks/${dropped.id}`)
+      : shop.rpc("DeleteTaskPushNotificationConfig", { taskId: dropped.id, id: "hook" }));
+
+    LIMITS.memory = memory;
+    await until(async () => (await admin.call("GET", pathOf(shop))).deliveries.length === 0);
+    // One more round trip, so that a call made beside the last one has been seen.
+    await shop.rpc("CreateTaskPushNotificationConfig", { taskId: kept.id, ...hook("later") });
+    await until(() => told(calls, "later").length);
+    expect(calls.map(({ url }) => url.split("/").at(-1))).toEqual(["kept", "later"]);
+  },
+);
 
 const legacy = (moves, pushNotificationConfig, text = "") => ({
   message: {

@@ -104,19 +104,39 @@ export class Sender implements Job {
     const { tasks } = this.#parts;
     const task = tasks.forPartner(webhook.task);
     const [delivery] = deliveriesOwed(tasks.storage, task, webhook);
-    const tried = delivery && {
-      delivery,
-      result: await this.#try(task, webhook, delivery).catch((error: unknown): DeliveryResult => {
+    const result =
+      delivery &&
+      (await this.#try(task, webhook, delivery).catch((error: unknown): DeliveryResult => {
         logFault("preparing a notification", error);
         return { outcome: "failed", reason: "The agent could not make the call. See its logs." };
-      }),
-    };
-    const current = webhooksOf(tasks.storage, task.n).find(({ nonce }) => nonce === webhook.nonce);
-    if (current?.state !== "pending" || !stillApplies(current, webhook, tried?.result)) return;
+      }));
+    const current = this.#unlessReplaced(webhook, result);
+    if (!current) return;
+    const tried = delivery && result && { delivery, result };
     tasks.commit((tx) => this.cursors.advance(tx, tx.current(task), current, tried));
   }
 
-  async #try(task: TaskRow, webhook: WebhookRow, delivery: OwedDelivery): Promise<DeliveryResult> {
+  /**
+   * A webhook's row as it is now, unless it is gone or has another address or other secrets. A
+   * delivery that has arrived counts under any secrets.
+   */
+  #unlessReplaced(called: WebhookRow, result?: DeliveryResult): WebhookRow | undefined {
+    return webhooksOf(this.#parts.tasks.storage, called.task).find(
+      ({ nonce, state, url, protocol, sealed }) =>
+        nonce === called.nonce &&
+        state === "pending" &&
+        url === called.url &&
+        protocol === called.protocol &&
+        (sealed === called.sealed || result?.outcome === "delivered"),
+    );
+  }
+
+  /** Makes no call if the config is replaced or deleted, or the task erased, before it can. */
+  async #try(
+    task: TaskRow,
+    webhook: WebhookRow,
+    delivery: OwedDelivery,
+  ): Promise<DeliveryResult | undefined> {
     const { tasks, platform, keys } = this.#parts;
     const { profile, name } = tasks.identity;
     const content = contentOf(tasks.storage, task, webhook, delivery);
@@ -124,13 +144,17 @@ export class Sender implements Job {
     await share.waitFor(content.size);
     try {
       const keyring = await keys();
-      const secrets = profile.webhookSecrets
-        .filter(({ expiresAt = Infinity }) => expiresAt > Date.now())
-        .map(({ sealed }) => unseal(keyring, sealed, webhookSecretBinding(profile.id)));
+      const secrets = await Promise.all(
+        profile.webhookSecrets
+          .filter(({ expiresAt = Infinity }) => expiresAt > Date.now())
+          .map(({ sealed }) => unseal(keyring, sealed, webhookSecretBinding(profile.id))),
+      );
+      const opened = await openWebhook(keyring, profile.id, webhook);
+      if (!this.#unlessReplaced(webhook)) return undefined;
       const request: Delivery = {
         id: delivery.id,
-        secrets: await Promise.all(secrets),
-        webhook: await openWebhook(keyring, profile.id, webhook),
+        secrets,
+        webhook: opened,
         body: new TextEncoder().encode(content.read()),
         contentType: webhook.protocol === "1.0" ? "application/a2a+json" : "application/json",
         issuer: task.terms.origin,
@@ -146,10 +170,4 @@ export class Sender implements Job {
       share.release();
     }
   }
-}
-
-/** Whether a call's result counts for the config as it is now, which may have been replaced. */
-function stillApplies(now: WebhookRow, called: WebhookRow, result?: DeliveryResult): boolean {
-  const isSamePlace = now.url === called.url && now.protocol === called.protocol;
-  return isSamePlace && (now.sealed === called.sealed || result?.outcome === "delivered");
 }
