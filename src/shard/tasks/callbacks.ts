@@ -2,7 +2,8 @@
 import { encode, type Json } from "../../lib/json.ts";
 import { ApiError, invalidFields } from "../../protocol/errors.ts";
 import type { CallbackAddress, OpenCallback } from "../../store/callback.ts";
-import { journalOf, valueAt } from "../../store/shard/record.ts";
+import { callbackEntries } from "../../store/shard/callbacks.ts";
+import { valueAt } from "../../store/shard/record.ts";
 import type { TaskRow } from "../../store/shard/tasks.ts";
 import { faultsOf } from "./replies.ts";
 import type { Transaction } from "./transaction.ts";
@@ -28,12 +29,10 @@ interface Found {
 function find({ storage }: Transaction, task: TaskRow, id: string): Found | undefined {
   const wait = waitsOf(task, "callback").find((one) => one.id === id);
   if (wait) return { ...wait, earlier: [] };
-  const journal = journalOf(storage, task.n);
-  const opened = journal.find(({ entry }) => entry.kind === "callback" && entry.id === id);
+  const [opened, ...later] = callbackEntries(storage, task.n, id);
   if (opened?.entry.kind !== "callback") return undefined;
-  const later = journal.filter(({ key }) => key === opened.key).map(({ entry }) => entry);
-  if (later.some(({ kind }) => kind === "withdrawn")) return undefined;
-  const earlier = later.flatMap((entry) => (entry.kind === "called" ? entry.digest : []));
+  if (later.some(({ entry }) => entry.kind === "withdrawn")) return undefined;
+  const earlier = later.flatMap(({ entry }) => (entry.kind === "called" ? entry.digest : []));
   return { ...opened.entry, key: opened.key, seq: opened.seq, earlier };
 }
 

@@ -103,6 +103,9 @@ export function* pendingHosts(storage: Storage): Generator<string> {
   for (; row; row = first<{ host: string }>(storage, query, row.host)) yield row.host;
 }
 
+/** How many of the newest webhooks are tried for each task that a page of pending ones needs. */
+const WINDOW = 4;
+
 /** The newest tasks, up to a row, that have a webhook in this state. */
 export function tasksOwing(
   storage: Storage,
@@ -110,12 +113,17 @@ export function tasksOwing(
   upTo: number,
   limit: number,
 ): number[] {
-  const rows =
-    state === "dead"
-      ? "INDEXED BY webhooks_dead WHERE state = 'dead'"
-      : "INDEXED BY webhooks_by_due WHERE due IS NOT NULL";
-  const query = `SELECT DISTINCT task FROM webhooks ${rows} AND task <= ? ORDER BY task DESC LIMIT ?`;
-  return all<{ task: number }>(storage, query, upTo, limit).map(({ task }) => task);
+  const newestIn = (source: string, ...values: number[]): number[] => {
+    const query = `SELECT DISTINCT task FROM ${source} AND task <= ? ORDER BY task DESC LIMIT ?`;
+    return all<{ task: number }>(storage, query, ...values, upTo, limit).map(({ task }) => task);
+  };
+  if (state === "dead") return newestIn("webhooks INDEXED BY webhooks_dead WHERE state = 'dead'");
+  // The index of pending ones is by host, so it must be read whole. When a receiver is down and
+  // that index is large, the newest rows of the table fill the page without it.
+  const window = "(SELECT task, due FROM webhooks WHERE task <= ? ORDER BY task DESC LIMIT ?)";
+  const recent = newestIn(`${window} WHERE due IS NOT NULL`, upTo, WINDOW * limit);
+  if (recent.length === limit) return recent;
+  return newestIn("webhooks INDEXED BY webhooks_by_due WHERE due IS NOT NULL");
 }
 
 /** A delivery that format 1 queued. It keeps its id, and its row stays as long as its webhook. */
