@@ -42,7 +42,7 @@ const fileSchema = z
     mediaType: label,
     bytes: z
       .string()
-      .regex(/^[\w+/\s-]*={0,2}\s*$/, "expected base64")
+      .regex(/^[\w+/\s-]*(?:={1,2}\s*)?$/, "expected base64")
       .nullish(),
     url: z.url({ protocol: /^https?$/ }).nullish(),
   })
