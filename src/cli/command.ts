@@ -98,13 +98,15 @@ function parse(
 }
 
 /** `parseArgs` refuses a value that starts with a dash, as one digest or fingerprint in 64 does. */
-function joinValues([word, ...rest]: string[], options: Options): string[] {
-  if (word === undefined) return [];
-  if (word === "--") return [word, ...rest];
-  const optionOf = (text: string): Option | undefined =>
-    options[/^--([^=]+)/.exec(text)?.[1] ?? ""];
-  const [next, ...after] = rest;
-  return optionOf(word)?.value && !word.includes("=") && next !== undefined && !optionOf(next)
-    ? [`${word}=${next}`, ...joinValues(after, options)]
-    : [word, ...joinValues(rest, options)];
+function joinValues(argv: string[], options: Options): string[] {
+  const declared = new Map(Object.entries(options).map(([name, option]) => [`--${name}`, option]));
+  const isFlag = (word: string): boolean => declared.has(word.replace(/=.*/s, ""));
+  const joined: string[] = [];
+  for (const [index, word] of argv.entries()) {
+    const last = joined.at(-1) ?? "";
+    if (declared.get(last)?.value && !isFlag(word)) joined.splice(-1, 1, `${last}=${word}`);
+    else if (word === "--") return [...joined, ...argv.slice(index)];
+    else joined.push(word);
+  }
+  return joined;
 }

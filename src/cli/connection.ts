@@ -12,7 +12,7 @@ import {
   readMemo,
   secretsPath,
 } from "./project.ts";
-import { agentUrl, credential, textOrFile } from "./values.ts";
+import { agentUrl, credential, secretValue } from "./values.ts";
 import { configuredVars } from "./wrangler.ts";
 
 export const CONNECTION = {
@@ -62,8 +62,7 @@ export async function locate(flags: ConnectionFlags, context: Context): Promise<
   else if (project && url.origin === deployed.url) {
     own = await readSecrets(secretsPath(project, flags.env));
   }
-  const given = flags.token && (await textOrFile("token", flags.token, context));
-  if (flags.token && !given) throw new Failure("usage", `--token: ${flags.token} is empty.`);
+  const given = await secretValue("token", flags.token, context);
   const token = given || env.WAYBILL_TOKEN || own?.WAYBILL_ADMIN_TOKEN;
   return {
     url,

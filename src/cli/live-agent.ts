@@ -37,7 +37,8 @@ export async function publicContracts(agent: RemoteAgent): Promise<Contract[]> {
   const contracts: Contract[] = [];
   for (const { id } of agent.skills) {
     const entry = member(params, "contracts", id);
-    const stated = URL.parse(String(member(entry, "url")));
+    const address = member(entry, "url");
+    const stated = typeof address === "string" && URL.parse(address);
     if (!stated) throw new Failure("failed", `The card lists no contract for "${id}".`);
     const contract = await read(local(stated));
     if ((await digest(contract)) !== member(entry, "digest")) {

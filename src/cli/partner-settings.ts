@@ -1,5 +1,6 @@
 /** A partner's settings, as flags and on the screen. */
 import type { PartnerAccount } from "../directory/partners.ts";
+import { LIMITS } from "../lib/limits.ts";
 import { listOf } from "../lib/list.ts";
 import type { Input } from "./api.ts";
 import type { Context, Flags } from "./command.ts";
@@ -61,7 +62,7 @@ function amountsFrom(text: string | undefined): Record<string, number> | null | 
   if (text === undefined) return undefined;
   if (text === "none") return null;
   const amounts = text.split(",").map((pair): [string, number] => {
-    const [, unit, amount] = /^([^=]+)=\s*(\d+(?:\.\d+)?)$/.exec(pair.trim()) ?? [];
+    const [, unit, amount] = /^([^=]+)=\s*(\d{1,15}(?:\.\d+)?)$/.exec(pair.trim()) ?? [];
     if (unit) return [unit.trim(), Number(amount)];
     throw new Failure(
       "usage",
@@ -96,7 +97,7 @@ export function showPartner(partner: PartnerAccount, terminal: Terminal): void {
       Skills: skillsOf(partner),
       "Webhook hosts": partner.webhookHosts.join(", ") || "any public host",
       Limits: `${limits.requestsPerSecond} requests a second, ${limits.openTasks} open tasks`,
-      "Running tasks": limits.runningTasks ?? "64 a shard",
+      "Running tasks": limits.runningTasks ?? `${LIMITS.runningTasks} a shard`,
       "Monthly spend": listAmounts(limits.monthlySpend),
       "Upload bytes": limits.uploadBytes,
       "Old webhook secret until": shortTime(partner.oldWebhookSecretUntil),

@@ -2,6 +2,7 @@
 import { readFile } from "node:fs/promises";
 import { resolve } from "node:path";
 import { buffer as readAll } from "node:stream/consumers";
+import * as z from "zod";
 import { DURATION_HINT, parseDuration } from "../lib/duration.ts";
 import type { Json } from "../lib/json.ts";
 import { decodeText } from "../lib/text.ts";
@@ -29,7 +30,9 @@ export function moment(flag: string, text: string | undefined): string | undefin
   if (text === undefined) return undefined;
   const ago = parseDuration(text);
   if (ago !== undefined) return new Date(Date.now() - ago).toISOString();
-  if (/^\d{4}-\d\d-\d\d/.test(text) && Date.parse(text)) return new Date(text).toISOString();
+  // `Date` would take 31 February for a day in March.
+  const isDay = z.iso.date().safeParse(text.slice(0, 10)).success;
+  if (isDay && !Number.isNaN(Date.parse(text))) return new Date(text).toISOString();
   throw new Failure("usage", `--${flag}: expected a date such as 2027-01-31, or "7 days" for ago.`);
 }
 
@@ -43,6 +46,18 @@ export async function textOrFile(flag: string, text: string, context: Context): 
   } catch (error) {
     throw new Failure("usage", `--${flag}: ${causeOf(error)}`);
   }
+}
+
+/** The same for a secret, less the space around it. An empty file must not pass for no secret. */
+export async function secretValue(
+  flag: string,
+  text: string | undefined,
+  context: Context,
+): Promise<string | undefined> {
+  if (!text) return text;
+  const secret = (await textOrFile(flag, text, context)).trim();
+  if (secret) return secret;
+  throw new Failure("usage", `--${flag}: ${text} is empty.`);
 }
 
 function fileBytes(flag: string, path: string, context: Context): Promise<Uint8Array> {

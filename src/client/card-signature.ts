@@ -6,12 +6,15 @@ import {
   flattenedVerify,
   type JWK,
 } from "jose";
+import * as z from "zod";
 import { fingerprint } from "../keys/fingerprint.ts";
 import { canonical } from "../lib/digest.ts";
 import { isObject, type JsonObject } from "../lib/json.ts";
 
 const MAX_SIGNATURES = 8;
 const MAX_KEYS = 64;
+
+const Jws = z.object({ protected: z.string(), signature: z.string() });
 
 export interface PublicKey {
   jwk: JWK;
@@ -20,7 +23,7 @@ export interface PublicKey {
 
 /** One signature that holds. */
 export interface Signed {
-  /** What it covers. Anything else in the served card is nobody's word. */
+  /** What it covers. Nothing else in the served card is signed. */
   content: JsonObject;
   signer: string;
   /** The key set that the signer's key was found in. */
@@ -36,10 +39,9 @@ export async function validSignatures(
   const forms = signedForms(card);
   const valid: Signed[] = [];
   for (const entry of signatures.slice(0, MAX_SIGNATURES)) {
-    if (!isObject(entry)) continue;
-    const jws = { protected: String(entry.protected), signature: String(entry.signature) };
-    const header = attempt(() => decodeProtectedHeader(jws));
-    if (!header) continue;
+    const jws = Jws.safeParse(entry).data;
+    const header = jws && unlessThrown(() => decodeProtectedHeader(jws));
+    if (!jws || !header) continue;
     const keys = await keysAt(typeof header.jku === "string" ? header.jku : undefined);
     const key = keys.find(({ jwk }) => jwk.kid === header.kid);
     const form = key && (await formSignedBy(key.jwk, jws, forms));
@@ -68,12 +70,12 @@ function signedForms(card: JsonObject): string[] {
   // Whatever its type says, the SDK reads the card from JSON.
   const bySdk = (json: JsonObject): string => canonicalizeAgentCard(json as unknown as SdkCard);
   const forms = [() => canonical(served), () => bySdk(served), () => bySdk(withoutSchemes)];
-  return [...new Set(forms.flatMap((form) => attempt(form) ?? []))];
+  return [...new Set(forms.flatMap((form) => unlessThrown(form) ?? []))];
 }
 
 async function formSignedBy(
   jwk: JWK,
-  jws: { protected: string; signature: string },
+  jws: z.infer<typeof Jws>,
   forms: string[],
 ): Promise<string | undefined> {
   // A key set refuses symmetric algorithms, and any that does not suit the key.
@@ -85,7 +87,7 @@ async function formSignedBy(
   return undefined;
 }
 
-function attempt<T>(read: () => T): T | undefined {
+function unlessThrown<T>(read: () => T): T | undefined {
   try {
     return read();
   } catch {

@@ -30,7 +30,11 @@ export interface CardFacts {
   files?: { url: string; maxFileSize: number };
 }
 
-const text = z.string().catch("");
+// Half of a character cannot be put in a URL.
+const text = z
+  .string()
+  .overwrite((value) => value.toWellFormed())
+  .catch("");
 const listOf = <T extends z.ZodType>(item: T): z.ZodCatch<z.ZodArray<T>> => z.array(item).catch([]);
 
 const flows = z.object({

@@ -152,7 +152,8 @@ const WORKING = { state: "TASK_STATE_WORKING" };
 function toTask(typed: sdk.Task): Task {
   // The SDK writes canonical JSON. What it lets through though A2A requires more is checked here.
   const task = sdk.Task.toJSON({ ...typed, history: [] }) as Task;
-  if (!task.id || task.id.length > MAX_ID_LENGTH || !TASK_STATES.includes(task.status?.state)) {
+  const hasId = task.id && task.id.length <= MAX_ID_LENGTH && task.id.isWellFormed();
+  if (!hasId || !TASK_STATES.includes(task.status?.state)) {
     throw new ClientError(
       "invalid-reply",
       "The agent sent a task without a usable id or a known state.",

@@ -20,7 +20,7 @@ import {
   unlessStalled,
 } from "../skill/streamed.ts";
 import { ClientError } from "./errors.ts";
-import { type Fetch, open, request } from "./http.ts";
+import { type Fetch, IS_WORKER, open, request } from "./http.ts";
 
 /** How far one upload or download has come. */
 export interface Transfer {
@@ -168,7 +168,7 @@ function upload(file: StreamedFile, endpoint: string, access: FileAccess): Promi
 
 /** Node keeps a copy of all that it sends, unless redirects are errors. Workers lack that mode. */
 function unbuffered(fetch: Fetch): Fetch {
-  if (navigator.userAgent === "Cloudflare-Workers") return fetch;
+  if (IS_WORKER) return fetch;
   return (url, init) => fetch(url, { ...init, redirect: "error" });
 }
 

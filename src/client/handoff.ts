@@ -15,7 +15,7 @@ import { discover, type RemoteAgent } from "./discover.ts";
 import { ClientError, hasCode } from "./errors.ts";
 import { downloadFrom, type FileAccess, uploadFiles } from "./files.ts";
 import { type Following, persist } from "./follow.ts";
-import { globalFetch, within } from "./http.ts";
+import { globalFetch, IS_WORKER, within } from "./http.ts";
 import { answersByNumber, briefText, firstMessage, statusText, withFiles } from "./message.ts";
 import type { HandoffOptions, HandoffResult } from "./options.ts";
 import { receiptOf } from "./receipt.ts";
@@ -24,10 +24,7 @@ import { assertCompleted, downloadWith, readOutput } from "./result.ts";
 const CANCEL_TIMEOUT = 5 * SECOND;
 
 /** The most that a file's `bytes()` gives. */
-const MAX_WHOLE_FILE =
-  typeof navigator === "object" && navigator.userAgent === "Cloudflare-Workers"
-    ? MAX_WHOLE_BYTES
-    : 2048 * MiB;
+const MAX_WHOLE_FILE = IS_WORKER ? MAX_WHOLE_BYTES : 2048 * MiB;
 
 /**
  * Hands work to any A2A 1.0 or 0.3 agent, and returns its result once the card's signature, the

@@ -13,6 +13,10 @@ export type Fetch = (url: string, init: RequestInit) => Promise<Response>;
 
 export const globalFetch: Fetch = (url, init) => fetch(url, init);
 
+/** Node 20 has no `navigator`. */
+export const IS_WORKER =
+  typeof navigator === "object" && navigator.userAgent === "Cloudflare-Workers";
+
 /** For a call that asks for no work, such as reading a card or a task. */
 export const READ_TIMEOUT = 30 * SECOND;
 
@@ -152,7 +156,7 @@ async function refusalIn(response: Response, origin: string): Promise<ClientErro
     status < 400
       ? `Redirects are not followed; it points to ${headers.get("location")}`
       : (error.message ?? error.error_description);
-  const message = `${origin} answered ${status}${typeof words === "string" ? `: ${clip(words, 1000)}` : "."}`;
+  const message = `${origin} answered ${status}${quoted(words)}`;
   const reason = reasonIn(error);
   // A month's allowance is nothing to wait for.
   const isBusy = status === 429 && reason !== "SPEND_LIMIT_REACHED";
@@ -176,21 +180,28 @@ async function errorIn(response: Response): Promise<Record<string, unknown>> {
 
 /** An error that came inside a successful reply or a stream. */
 export function rpcRefusal(error: Record<string, unknown>): ClientError {
-  const message = `The agent refused: ${clip(String(error.message), 1000)}`;
-  return new ClientError("refused", message, { reason: reasonIn(error) });
+  return new ClientError("refused", `The agent refused${quoted(error.message)}`, {
+    reason: reasonIn(error),
+  });
 }
 
-const REASONS: Record<string, string> = {
-  "-32001": "TASK_NOT_FOUND",
-  "-32002": "TASK_NOT_CANCELABLE",
-  "-32004": "UNSUPPORTED_OPERATION",
-  "-32602": "INVALID_PARAMS",
-  "-32603": "INTERNAL",
-};
+/** The end of a sentence: the agent's words, if it gave any. */
+function quoted(words: unknown): string {
+  return typeof words === "string" ? `: ${clip(words, 1000)}` : ".";
+}
+
+const REASONS = new Map<unknown, string>([
+  [-32001, "TASK_NOT_FOUND"],
+  [-32002, "TASK_NOT_CANCELABLE"],
+  [-32004, "UNSUPPORTED_OPERATION"],
+  [-32602, "INVALID_PARAMS"],
+  [-32603, "INTERNAL"],
+]);
 
 /** The reason in a `google.rpc.ErrorInfo`, or for 0.3 the one that the JSON-RPC code stands for. */
 function reasonIn(error: Record<string, unknown>): string | undefined {
   const details = [error.details, error.data].filter(Array.isArray).flat().filter(isObject);
   const reason = details.find((detail) => typeof detail.reason === "string")?.reason;
-  return REASONS[String(error.code)] ?? (typeof reason === "string" ? clip(reason, 64) : undefined);
+  const code = typeof error.code === "string" ? Number(error.code) : error.code;
+  return REASONS.get(code) ?? (typeof reason === "string" ? clip(reason, 64) : undefined);
 }

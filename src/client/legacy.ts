@@ -80,7 +80,7 @@ function withParts(holder: unknown): object {
   const { role, parts, content, ...same } = fieldsOf(holder);
   return {
     ...same,
-    role: /user/i.test(String(role)) ? "ROLE_USER" : "ROLE_AGENT",
+    role: typeof role === "string" && /user/i.test(role) ? "ROLE_USER" : "ROLE_AGENT",
     parts: listOf(parts ?? content).map(fromLegacyPart),
   };
 }

@@ -16,8 +16,10 @@ async function save() {
   const { id } = await partner.send({ skill: "ask", text: "Größe" });
   const task = await partner.send({ taskId: id, text: "blue" });
   const legacy = { jsonrpc: "2.0", id: 1, method: "tasks/get", params: { id } };
+  const line = "--skill ask --text Größe --answer blue --json".split(" ");
   return {
     task,
+    printed: (await waybill(["send", runtime.origin, "--key", partner.token, ...line])).stdout,
     origin: runtime.origin,
     jwks: await partner.call("GET", "/.well-known/jwks.json"),
     reply: await (await partner.rpcRequest("GetTask", { id })).json(),
@@ -25,7 +27,7 @@ async function save() {
     shown: await runtime.admin.call("GET", taskPath(partner, task)),
   };
 }
-const { task, origin, jwks, reply, legacy, shown } = await save();
+const { task, origin, jwks, reply, legacy, shown, printed } = await save();
 const text = JSON.stringify(task);
 
 async function verify(content, flags = [], keys = jwks) {
@@ -47,6 +49,20 @@ test.each([
   expect(run.stdout).toMatch(
     /covers this file's result, request, answers.*Agent version +1\.0\.0.*\| blue/s,
   );
+});
+
+test("a file may be larger and deeper than the agent lets a request be", async () => {
+  const deep = JSON.parse("[".repeat(63) + "]".repeat(63));
+  const saved = { result: { ...task, metadata: { deep, long: "x".repeat(24_000_000) } } };
+  expect(await verify(JSON.stringify(saved))).toMatchObject({ code: 0, stderr: "" });
+});
+
+test("what `send --json` printed verifies, unless its output was changed", async () => {
+  expect(await verify(printed)).toMatchObject({ code: 0, stderr: "" });
+  expect(await verify(JSON.stringify({ ...JSON.parse(printed), output: "red" }))).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("differs"),
+  });
 });
 
 test("a webhook's artifact verifies, and claims no more than the result", async () => {
@@ -104,7 +120,8 @@ test("a history that was cut short is checked only if that is waived", async () 
 
 test.each([
   [Buffer.from(text, "latin1"), "task.json is not valid UTF-8"],
-  [text.slice(0, -5), "task.json"],
+  [text.slice(0, -5), "task.json does not hold JSON (line 1, column"],
+  [text.replace("{", '{"id":"x",'), "task.json.id: is given twice"],
 ])("a file that cannot be read is named (%#)", async (content, message) => {
   expect(await verify(content)).toMatchObject({
     code: 2,
@@ -114,7 +131,7 @@ test.each([
 
 test("any JSON gives a saved task or a clear refusal", async () => {
   const key = fc.constantFrom(
-    ..."result task artifact artifacts parts history kind role message status file id receipt output files".split(
+    ..."result task artifact artifacts parts history kind role message status file id receipt output files content _meta toString".split(
       " ",
     ),
   );
@@ -130,6 +147,6 @@ test("any JSON gives a saved task or a clear refusal", async () => {
         expect(error).toBeInstanceOf(Failure);
       }
     }),
-    { seed: 1, numRuns: 1000 },
+    { seed: 1, numRuns: 1000, examples: [[{ kind: "message", role: { toString: 0 } }]] },
   );
 });

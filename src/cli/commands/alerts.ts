@@ -1,5 +1,4 @@
 /** The operators' own webhook. */
-
 import { DEFAULT_EVENTS } from "../../directory/announcements.ts";
 import { SECOND } from "../../lib/duration.ts";
 import { listOf } from "../../lib/list.ts";
@@ -7,7 +6,7 @@ import type { Reply } from "../api.ts";
 import { type Command, command } from "../command.ts";
 import { CONNECTION, connect } from "../connection.ts";
 import type { Terminal } from "../terminal.ts";
-import { confirm, milliseconds, textOrFile, YES } from "../values.ts";
+import { confirm, milliseconds, secretValue, YES } from "../values.ts";
 
 function showWebhook(
   reply: Reply<"GET /webhook"> & { webhookSecret?: string },
@@ -41,7 +40,7 @@ const set = command({
   examples: ["waybill alerts set https://ops.example.com/hook --events task.failed,inbox.overdue"],
   async run([url], flags, context) {
     const overdue = milliseconds("overdue-after", flags["overdue-after"]);
-    const credentials = flags.bearer && (await textOrFile("bearer", flags.bearer, context)).trim();
+    const credentials = await secretValue("bearer", flags.bearer, context);
     const api = await connect(flags, context);
     const reply = await api.send("PUT /webhook", {
       url,

@@ -5,7 +5,7 @@ import { apiOf, CONNECTION, type Located, locate } from "../connection.ts";
 import { examine, finding, reportFindings } from "../examine.ts";
 import { Failure } from "../failure.ts";
 import { sendTrial, type Trial } from "../trial.ts";
-import { credential, jsonValue, milliseconds, textOrFile } from "../values.ts";
+import { credential, jsonValue, milliseconds, secretValue } from "../values.ts";
 
 const { url: _, ...WHICH_AGENT } = CONNECTION;
 
@@ -58,8 +58,12 @@ async function readTrial(
   api: Api | undefined,
   context: Context,
 ): Promise<Trial> {
-  const key = flags.key || context.env.WAYBILL_KEY || agent.demoKey;
-  const sender = key ? credential("key", await textOrFile("key", key, context)) : api;
+  const key = await secretValue(
+    "key",
+    flags.key || context.env.WAYBILL_KEY || agent.demoKey,
+    context,
+  );
+  const sender = key ? credential("key", key) : api;
   if (!sender) {
     throw new Failure("usage", "--send needs a partner's key in --key, or an admin's token.");
   }

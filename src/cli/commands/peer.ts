@@ -6,7 +6,7 @@ import { CONNECTION, connect } from "../connection.ts";
 import { Failure } from "../failure.ts";
 import { LISTING, shortTime, showList } from "../listing.ts";
 import type { Terminal } from "../terminal.ts";
-import { confirm, jsonValue, textOrFile, YES } from "../values.ts";
+import { confirm, jsonValue, secretValue, YES } from "../values.ts";
 
 const SETTINGS = {
   key: { value: "KEY", help: "The bearer key that the peer gave you, or @FILE, or @- for stdin" },
@@ -31,7 +31,7 @@ async function settingsFrom(
   context: Context,
 ): Promise<Omit<Input<"PATCH /peers/:id">, "id">> {
   const { "client-id": clientId, "token-url": tokenUrl, scope } = flags;
-  const key = flags.key && (await textOrFile("key", flags.key, context)).trim();
+  const key = await secretValue("key", flags.key, context);
   if ((clientId || tokenUrl || scope) && !(clientId && key)) {
     throw new Failure("usage", "OAuth needs both --client-id and --key.");
   }

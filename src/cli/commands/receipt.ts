@@ -6,12 +6,14 @@ import { notesOn } from "../../client/message.ts";
 import { verifyReceipt } from "../../client/receipt.ts";
 import { SECOND } from "../../lib/duration.ts";
 import { decodeText } from "../../lib/text.ts";
-import { parseJsonText } from "../../protocol/json.ts";
+import { refuseLosses } from "../../protocol/json.ts";
+import { findLosses } from "../../protocol/losses.ts";
 import { digestAnswers, digestParts } from "../../protocol/parts.ts";
 import type { Receipt } from "../../protocol/receipt.ts";
 import type { Part } from "../../protocol/types.ts";
 import { type Command, type Context, command } from "../command.ts";
 import { causeOf, Failure } from "../failure.ts";
+import { jsonMistake } from "../json-mistake.ts";
 import { shortTime } from "../listing.ts";
 import { readSavedTask, type SavedTask } from "../saved-task.ts";
 import { showParts } from "../task-view.ts";
@@ -21,7 +23,7 @@ const verify = command({
   args: ["FILE"],
   summary: "Check a saved task against its receipt, with no network",
   details:
-    "FILE holds a completed task as JSON: from the agent, a webhook, `send --json` or `task show --json`.",
+    "FILE holds a completed task as JSON: from A2A, REST or MCP, a webhook, `send --json` or `task show --json`.",
   options: {
     jwks: { value: "FILE", help: "The agent's public keys, saved from /.well-known/jwks.json" },
     fingerprint: { value: "KEY", help: "The key that must have signed it" },
@@ -69,15 +71,22 @@ const verify = command({
   },
 });
 
+/** Room for the reply, task, artifact and part around a value that is as deep as one may be. */
+const ENVELOPE_DEPTH = 16;
+
+/** As exact as a request's body, but of any size: a task holds a whole request and a whole result. */
 async function readJson(file: string, { cwd }: Context): Promise<unknown> {
   const bytes = await readFile(resolve(cwd, file));
+  let text = "";
   try {
-    const value = parseJsonText(decodeText(bytes, file), file);
-    if (value !== undefined) return value;
+    text = decodeText(bytes, file);
+    const value: unknown = JSON.parse(text);
+    refuseLosses(findLosses(text, ENVELOPE_DEPTH), file);
+    return value;
   } catch (error) {
-    throw new Failure("usage", causeOf(error));
+    if (!(error instanceof SyntaxError)) throw new Failure("usage", causeOf(error));
+    throw new Failure("usage", `${file} does not hold JSON (${jsonMistake(text)}).`);
   }
-  throw new Failure("usage", `${file} does not hold JSON.`);
 }
 
 /** Whom the receipt says it is from and for. Its signature then vouches for both. */

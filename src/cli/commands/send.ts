@@ -11,7 +11,7 @@ import { Failure } from "../failure.ts";
 import { shortState } from "../listing.ts";
 import { commandLine } from "../shell.ts";
 import type { Terminal } from "../terminal.ts";
-import { credential, jsonValue, textOrFile, wholeNumber } from "../values.ts";
+import { credential, jsonValue, secretValue, textOrFile, wholeNumber } from "../values.ts";
 import { filesToSend, save, transferReporter } from "./send-files.ts";
 
 const CONTENT = {
@@ -59,8 +59,7 @@ export const send = command({
     const { terminal } = context;
     const assignment = await assignmentFrom(flags, context);
     const agent = await locate({ ...flags, url }, context);
-    const given = flags.key && credential("key", await textOrFile("key", flags.key, context));
-    if (flags.key && !given) throw new Failure("usage", `--key: ${flags.key.slice(1)} is empty.`);
+    const given = await secretValue("key", flags.key, context);
     const key = given || context.env.WAYBILL_KEY || agent.demoKey;
     const answers = [...(flags.answer ?? [])];
     const messageId = flags["message-id"] ?? crypto.randomUUID();
