@@ -13,7 +13,7 @@ import {
   secretsPath,
 } from "./project.ts";
 import { agentUrl, credential, secretValue } from "./values.ts";
-import { configuredVars } from "./wrangler.ts";
+import { configOf } from "./wrangler.ts";
 
 export const CONNECTION = {
   url: { value: "URL", help: "The agent. Default: $WAYBILL_URL, or the one that `dev` serves" },
@@ -75,7 +75,7 @@ export async function locate(flags: ConnectionFlags, context: Context): Promise<
 
 /** For a clone that has not deployed the agent itself. */
 function configuredOrigin(project: string, environment: string | undefined): string | undefined {
-  const { WAYBILL_URL } = configuredVars(project, environment);
+  const { WAYBILL_URL } = configOf(project, environment).vars;
   return WAYBILL_URL ? agentUrl(String(WAYBILL_URL)).origin : undefined;
 }
 

@@ -1,13 +1,13 @@
 /** What can be learned about an agent from outside. It sends no task and changes nothing. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { discover, type RemoteAgent } from "../client/discover.ts";
-import { ClientError, hasCode } from "../client/errors.ts";
+import { ClientError } from "../client/errors.ts";
 import { globalFetch, requestJson } from "../client/http.ts";
 import { isLoopback } from "../net/address.ts";
 import type { ShardHealth } from "../service/admin/health.ts";
 import { BehindAccess, guardedBy } from "./access.ts";
 import type { Api } from "./api.ts";
-import { asFailure, Failure } from "./failure.ts";
+import { asFailure, Failure, isRefusal } from "./failure.ts";
 import { jurisdictionOf, publicContracts } from "./live-agent.ts";
 import type { Terminal } from "./terminal.ts";
 
@@ -45,7 +45,7 @@ function fault(detail: string): Failure {
   return new Failure("failed", detail);
 }
 
-export interface Examination {
+interface Examination {
   /** Keys of which one must have signed the card. */
   fingerprint?: string | string[] | undefined;
   /** How long a fresh deploy may take to answer, in milliseconds. */
@@ -125,7 +125,7 @@ async function checkRefusal(url: string, fetch = globalFetch): Promise<string> {
   try {
     await requestJson(fetch, url, {});
   } catch (error) {
-    if (hasCode(error, "refused") && error.status === 401) return "Refused without a credential";
+    if (isRefusal(error, 401)) return "Refused without a credential";
     throw error;
   }
   throw fault(`${url} answers without a credential. Something in front of it may be adding one.`);
@@ -149,7 +149,7 @@ async function checkShards(api: Api): Promise<string> {
     full.length > 0 &&
       `Nearly full: ${full.map((one) => `${nameOf(one)} holds ${fill(one)}`).join(", ")}. ` +
         "Shorten the agent's retention, or move the partner to more shards.",
-    whichLag(shards),
+    lagWarning(shards),
   ].filter(Boolean);
   if (faults.length > 0) throw fault(faults.join(" "));
   const [fullest] = shards.toSorted((a, b) => (b.bytes ?? 0) - (a.bytes ?? 0));
@@ -161,13 +161,13 @@ export async function shardsOf(api: Api): Promise<ShardHealth[] | undefined> {
   try {
     return (await api.send("GET /shards", {})).shards;
   } catch (error) {
-    if (hasCode(error, "refused") && error.status === 404) return undefined;
+    if (isRefusal(error, 404)) return undefined;
     throw error;
   }
 }
 
 /** Names the shards that are not up to date, if there are any. */
-export function whichLag(shards: ShardHealth[] = []): string | undefined {
+export function lagWarning(shards: ShardHealth[] = []): string | undefined {
   const names = shards.filter(({ isCurrent }) => !isCurrent).map(nameOf);
   if (names.length === 0) return undefined;
   return `Not yet on the deployed code and keys, or not answering: ${names.join(", ")}. That should pass within minutes.`;

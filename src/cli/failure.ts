@@ -1,4 +1,4 @@
-import { ClientError } from "../client/errors.ts";
+import { ClientError, hasCode } from "../client/errors.ts";
 import { SetupError } from "../lib/errors.ts";
 import { EncodingError } from "../lib/text.ts";
 
@@ -54,9 +54,13 @@ export function causeOf(error: unknown): string {
   return (error.cause !== undefined && causeOf(error.cause)) || error.message;
 }
 
-/** What a look gives, or nothing if it ends in one of the ways that a command expects. */
-export function unlessFailed<T>(look: Promise<T>): Promise<T | undefined> {
-  return look.catch((error: unknown) => {
+export function isRefusal(error: unknown, status: number): boolean {
+  return hasCode(error, "refused") && error.status === status;
+}
+
+/** The result, or nothing if the call fails in one of the ways that a command expects. */
+export function unlessFailed<T>(call: Promise<T>): Promise<T | undefined> {
+  return call.catch((error: unknown) => {
     if (!asFailure(error)) throw error;
     return undefined;
   });

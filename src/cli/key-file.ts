@@ -1,4 +1,4 @@
-/** The user's copy of `WAYBILL_KEYS`, and the way from there to the agent. */
+/** The user's copy of `WAYBILL_KEYS`, and how a change to it is saved and uploaded. */
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { JWK } from "jose";
@@ -41,10 +41,10 @@ export async function openKeyFile(flags: ConnectionFlags, context: Context): Pro
     : deployedCopy(project, flags.env, context));
   const api = apiOf(agent);
   const live = await api.send("GET /keys", {});
-  const held = copy.setting ? await loadKeyring(copy.setting) : undefined;
+  const keyring = copy.setting ? await loadKeyring(copy.setting) : undefined;
 
   const lacking = (["signing", "verifying", "sealing"] as const).flatMap((use) =>
-    live[use].filter((kid) => !held?.[use].some((key) => key.kid === kid)),
+    live[use].filter((kid) => !keyring?.[use].some((key) => key.kid === kid)),
   );
   if (!copy.setting || lacking.length > 0) {
     throw new Failure(

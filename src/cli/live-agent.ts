@@ -11,8 +11,8 @@ function member(json: unknown, ...path: string[]): unknown {
   return path.reduce((value, key) => (isObject(value) ? value[key] : undefined), json);
 }
 
-/** Nothing, unless it is a Waybill agent. */
-function paramsOf({ card }: RemoteAgent): unknown {
+/** The parameters of Waybill's extension on the card. Nothing for another kind of agent. */
+function waybillParams({ card }: RemoteAgent): unknown {
   const ours = [member(card, "capabilities", "extensions")]
     .flat()
     .find((extension) => member(extension, "uri") === EXTENSION);
@@ -20,13 +20,13 @@ function paramsOf({ card }: RemoteAgent): unknown {
 }
 
 export function jurisdictionOf(agent: RemoteAgent): string | undefined {
-  const jurisdiction = member(paramsOf(agent), "jurisdiction");
+  const jurisdiction = member(waybillParams(agent), "jurisdiction");
   return typeof jurisdiction === "string" ? jurisdiction : undefined;
 }
 
 /** Each public skill's contract, which must be the one that the card signed, and its older ones. */
 export async function publicContracts(agent: RemoteAgent): Promise<Contract[]> {
-  const params = paramsOf(agent);
+  const params = waybillParams(agent);
   if (!params) throw new Failure("failed", "The card lists none, so this is not a Waybill agent.");
   // Only the agent's own origin is asked, wherever the card points.
   const local = (url: URL): string => new URL(agent.cardUrl).origin + url.pathname;

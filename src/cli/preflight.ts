@@ -79,7 +79,7 @@ export const JURISDICTION_MARK = "WAYBILL_JURISDICTION_SET";
 export interface Predecessor {
   /** Absent if its card could not be read. */
   agent: RemoteAgent | undefined;
-  /** What is known of it without its card: that of the last deploy from this project. */
+  /** What the last deploy from this project noted, for when there is no card. */
   remembered: { jurisdiction: string | undefined } | undefined;
   /** With the project's own token. */
   api: Api | undefined;
@@ -91,7 +91,7 @@ export function cardAt(url: string | undefined): Promise<RemoteAgent | undefined
 }
 
 /** Objects in another jurisdiction are other objects. `next` is absent if it could not be loaded. */
-export async function refuseMove(
+export async function refuseJurisdictionChange(
   next: AgentDefinition | undefined,
   { agent, remembered, api }: Predecessor,
   isMarked: boolean,
@@ -132,16 +132,16 @@ export async function compareContracts(
   next: AgentDefinition,
   { agent, api }: Predecessor,
 ): Promise<string[]> {
-  const open = agent && (await unlessFailed(publicContracts(agent)));
-  if (!open)
+  const published = agent && (await unlessFailed(publicContracts(agent)));
+  if (!published)
     return ["The live agent could not be read, so it was not compared with this code. See --url."];
   const all = api && (await unlessFailed(api.send("GET /contracts", {})));
 
-  const bySkill = Map.groupBy(all?.contracts ?? open, ({ skill }) => skill);
+  const bySkill = Map.groupBy(all?.contracts ?? published, ({ skill }) => skill);
   const warnings = [...bySkill].flatMap(([id, live]) => {
     const skill = next.skills.get(id);
     const changes = refusalsBetween(live, skill ? contractsOf(skill) : []);
-    if (skill?.private && open.some((contract) => contract.skill === id)) {
+    if (skill?.private && published.some((contract) => contract.skill === id)) {
       changes.push("becomes private, so partners that are not granted it by name will be refused");
     }
     if (skill?.version !== live[0]?.version) {

@@ -57,7 +57,7 @@ export function fitsInSecret(value: string): boolean {
   return Buffer.byteLength(value) <= 5 * KiB;
 }
 
-/** Lends `work` a private folder with `secrets.json` in it, since Wrangler takes them as a file. */
+/** Gives `work` a temporary folder with `secrets.json` in it, since Wrangler takes them as a file. */
 export async function withSecretsFile<T>(
   secrets: Record<string, string>,
   work: (file: string, folder: string) => Promise<T>,

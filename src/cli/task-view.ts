@@ -14,7 +14,7 @@ export type TaskDetail = Reply<"GET /partners/:partnerId/tasks/:taskId">;
 const indent = "  ";
 
 /** The state, with what the task waits for or why it failed. */
-export function standing({ state, waitingFor, failure, erased }: TaskView): string {
+export function describeState({ state, waitingFor, failure, erased }: TaskView): string {
   const why = erased ? "erased" : (failure ?? waitingFor.join(", "));
   return why ? `${shortState(state)} (${why})` : shortState(state);
 }
@@ -25,7 +25,7 @@ export function showTask(
 ): void {
   terminal.line(summary.id, "bold");
   terminal.fields({
-    State: standing(summary),
+    State: describeState(summary),
     Partner: summary.partnerId,
     Skill: `${summary.skill}, version ${summary.skillVersion}`,
     Reference: summary.reference,

@@ -1,17 +1,16 @@
 /** One real task through a running agent, for `doctor --send`. */
-import { hasCode } from "../client/errors.ts";
 import { handoff } from "../client/handoff.ts";
 import type { Json } from "../lib/json.ts";
 import { answerTo } from "./answers.ts";
 import type { Api } from "./api.ts";
-import { Failure } from "./failure.ts";
+import { Failure, isRefusal } from "./failure.ts";
 import { sampleRequest } from "./sample.ts";
 import type { Terminal } from "./terminal.ts";
 
 export interface Trial {
   url: string;
   fingerprint: string | undefined;
-  /** A partner's key, or else an admin's access, with which one is made for the while. */
+  /** A partner's key, or else an admin's access, with which a temporary one is made. */
   sender: string | Api;
   skill: string | undefined;
   /** Default: the skill's example. */
@@ -26,13 +25,13 @@ export const DOCTOR = { id: "waybill-doctor", name: "waybill doctor --send" };
 export async function sendTrial(trial: Trial, terminal: Terminal): Promise<string> {
   if (typeof trial.sender === "string") return send(trial, trial.sender, terminal);
   const api = trial.sender;
-  const lent = await newKeyOf(api, DOCTOR);
+  const temporary = await newKeyOf(api, DOCTOR);
   try {
-    return await send(trial, lent.key, terminal);
+    return await send(trial, temporary.key, terminal);
   } finally {
     await api.send("DELETE /partners/:partnerId/keys/:keyId", {
       partnerId: DOCTOR.id,
-      keyId: lent.keyId,
+      keyId: temporary.keyId,
     });
   }
 }
@@ -49,7 +48,7 @@ export async function newKeyOf(
       overlapSeconds: 0,
     });
   } catch (error) {
-    if (!hasCode(error, "refused") || error.status !== 404) throw error;
+    if (!isRefusal(error, 404)) throw error;
     return api.send("POST /partners", partner);
   }
 }

@@ -16,7 +16,7 @@ export function isTooOldForWrangler(nodeVersion: string): boolean {
   return major < 22 || (major === 22 && minor < 19);
 }
 
-function locate(project: string): string {
+function wranglerFolder(project: string): string {
   if (isTooOldForWrangler(process.versions.node)) {
     throw new Failure(
       "failed",
@@ -39,7 +39,7 @@ export function spawnWrangler(
   args: string[],
   options: SpawnOptions,
 ): ChildProcess {
-  const script = join(locate(project), "bin", "wrangler.js");
+  const script = join(wranglerFolder(project), "bin", "wrangler.js");
   return spawn(process.execPath, [script, ...args], { cwd: project, ...options });
 }
 
@@ -82,7 +82,7 @@ export interface Config {
 
 /** The project's configuration, as Wrangler itself reads it. */
 export function configOf(project: string, environment: string | undefined): Config {
-  const wrangler: typeof import("wrangler") = requireFrom(project)(locate(project));
+  const wrangler: typeof import("wrangler") = requireFrom(project)(wranglerFolder(project));
   try {
     // In Wrangler's own order of preference.
     const config = CONFIG_FILES.map((name) => join(project, name)).findLast(existsSync);
@@ -90,8 +90,4 @@ export function configOf(project: string, environment: string | undefined): Conf
   } catch (error) {
     throw new Failure("failed", `Wrangler cannot read its configuration.\n${causeOf(error)}`);
   }
-}
-
-export function configuredVars(project: string, environment: string | undefined): Config["vars"] {
-  return configOf(project, environment).vars;
 }

@@ -5,8 +5,8 @@ import { optionsOf, outcomeOf } from "../skill/check.ts";
 import type { Problem } from "../skill/context.ts";
 import type { AnyCheck, CheckContext } from "../skill/types.ts";
 import { ClientError } from "./errors.ts";
-import { persist } from "./follow.ts";
 import { refusal } from "./result.ts";
+import { retrying } from "./waiting.ts";
 
 /**
  * Throws with every check that refused the result, and otherwise gives those that only warned.
@@ -23,7 +23,7 @@ export async function runChecks<Input, Output>(
     const open = new Map(
       Object.entries(checks).filter(([, check]) => Boolean(optionsOf(check).once) === isLast),
     );
-    await persist({ patience, signal: context.signal }, async () => {
+    await retrying({ patience, signal: context.signal }, async () => {
       let outage: unknown;
       for (const [name, check] of open) {
         try {

@@ -108,21 +108,21 @@ async function* snapshots(
   known: Task | undefined,
 ): AsyncGenerator<Reply> {
   let task: sdk.Task | undefined;
-  let lastWord: sdk.Message | undefined;
+  let lastMessage: sdk.Message | undefined;
   for await (const event of events) {
     if (event.$case === "message") {
-      lastWord = event.value;
+      lastMessage = event.value;
       if (!task) break;
       continue;
     }
     // A result may come in thousands of pieces, and matters only once it is whole.
     const isNews = !task || event.$case !== "artifactUpdate";
     task = applyEvent(task ?? (known && sdk.Task.fromJSON(known)), event);
-    lastWord = undefined;
+    lastMessage = undefined;
     if (isNews) yield toTask(task);
   }
-  // Inside a task's stream a bare message is chatter, unless the agent ends the stream with it.
-  if (lastWord) yield toMessage(lastWord);
+  // Inside a task's stream a bare message is no result, unless the agent ends the stream with it.
+  if (lastMessage) yield toMessage(lastMessage);
 }
 
 /** It changes `known`, which nobody else holds, so that a piece costs the same however many came. */
@@ -164,7 +164,7 @@ function toTask(typed: sdk.Task): Task {
 }
 
 function toMessage(typed: sdk.Message): Message {
-  // As above.
+  // The SDK writes canonical JSON.
   const message = sdk.Message.toJSON(typed) as Message;
   checkParts(message);
   return message;

@@ -5,12 +5,13 @@ import { ClientError, hasCode } from "./errors.ts";
 import { type Following, follow } from "./follow.ts";
 import { answerMessage, cameTooLate, questionOf, statusText } from "./message.ts";
 import type { HandoffOptions } from "./options.ts";
+import { unlessAborted } from "./waiting.ts";
 
 type Callbacks = Pick<HandoffOptions, "webhook" | "onQuestion" | "onAuthorization">;
 
 interface Exchange {
   asked: number;
-  /** Those that the agent took. */
+  /** The answers that the agent took. */
   answers: Message[];
 }
 
@@ -42,14 +43,8 @@ async function answer(
   exchange: Exchange,
 ): Promise<Reply> {
   if (!onQuestion) {
-    const advice = "To answer it, give onQuestion.";
-    throw new ClientError(
-      "input-required",
-      `The agent asks: ${questionOf(task, 1).text}\n${advice}`,
-      {
-        task,
-      },
-    );
+    const message = `The agent asks: ${questionOf(task, 1).text}\nTo answer it, give onQuestion.`;
+    throw new ClientError("input-required", message, { task });
   }
   let refused: string | undefined;
   for (let tries = 1; ; tries++) {
@@ -79,29 +74,9 @@ async function awaitAuthorization(
 ): Promise<Reply> {
   const text = statusText(task);
   if (!onAuthorization) {
-    const advice = "To wait for it, give onAuthorization.";
-    throw new ClientError("auth-required", `The agent needs an authorisation: ${text}\n${advice}`, {
-      task,
-    });
+    const message = `The agent needs an authorisation: ${text}\nTo wait for it, give onAuthorization.`;
+    throw new ClientError("auth-required", message, { task });
   }
   await unlessAborted(following.signal, () => onAuthorization({ taskId: task.id, text }));
   return follow(following, { handled: task });
-}
-
-/** The caller's code may never return, as at a prompt, and the deadline must hold all the same. */
-export async function unlessAborted<T>(
-  signal: AbortSignal,
-  callback: () => T | Promise<T>,
-): Promise<T> {
-  signal.throwIfAborted();
-  let stop = (): void => {};
-  const aborted = new Promise<never>((_, reject) => {
-    stop = () => reject(signal.reason);
-  });
-  signal.addEventListener("abort", stop);
-  try {
-    return await Promise.race([aborted, (async () => callback())()]);
-  } finally {
-    signal.removeEventListener("abort", stop);
-  }
 }

@@ -6,7 +6,7 @@ import { type Credentials, headersFor } from "./credentials.ts";
 import { ClientError, hasCode } from "./errors.ts";
 import { type Fetch, globalFetch, requestJson } from "./http.ts";
 
-/** A card is asked for without credentials first. Only the origin of `url` is ever shown them for it. */
+/** A card is asked for without credentials first. They are then sent only to the origin of `url`. */
 export interface DiscoverOptions extends Credentials {
   /**
    * The RFC 7638 fingerprint of a key that must have signed the card, or several of which one
@@ -88,20 +88,22 @@ async function fetchCard(
 ): Promise<{ cardUrl: string; served: JsonObject }> {
   const places = placesFor(url);
   let denied: ClientError | undefined;
-  const tries = places.map((cardUrl) => ({ cardUrl, isShown: false }));
+  const tries = places.map((cardUrl) => ({ cardUrl, withCredentials: false }));
   for (let next = tries.shift(); next; next = tries.shift()) {
-    const { cardUrl, isShown } = next;
+    const { cardUrl, withCredentials } = next;
     try {
-      const served = await fetchDocument(cardUrl, options, isShown, { "a2a-version": "1.0" });
+      const served = await fetchDocument(cardUrl, options, withCredentials, {
+        "a2a-version": "1.0",
+      });
       // It was parsed from JSON.
       if (isObject(served)) return { cardUrl, served: served as JsonObject };
     } catch (error) {
       if (!hasCode(error, "refused", "invalid-reply")) throw error;
       const isAbsent = error.code === "invalid-reply" || [404, 405].includes(error.status ?? 0);
-      if (!isShown && hasCredentials(options)) {
+      if (!withCredentials && hasCredentials(options)) {
         // An agent may hide its card behind a 404 or a page, but more often it is at another place.
-        if (isAbsent) tries.push({ cardUrl, isShown: true });
-        else tries.unshift({ cardUrl, isShown: true });
+        if (isAbsent) tries.push({ cardUrl, withCredentials: true });
+        else tries.unshift({ cardUrl, withCredentials: true });
       } else if (error.status === 401 || error.status === 403) denied ??= error;
       else if (!isAbsent) throw error;
     }
@@ -113,15 +115,14 @@ async function fetchCard(
   });
 }
 
-/** `isShown` says whether the credentials go along. */
 async function fetchDocument(
   url: string,
   options: DiscoverOptions,
-  isShown: boolean,
+  withCredentials: boolean,
   more: Record<string, string> = {},
 ): Promise<unknown> {
   const { fetch = globalFetch, signal } = options;
-  const headers = new Headers(isShown ? await headersFor(options) : {});
+  const headers = new Headers(withCredentials ? await headersFor(options) : {});
   for (const pair of Object.entries({ accept: "application/json", ...more })) headers.set(...pair);
   return requestJson(fetch, url, { headers, signal });
 }
@@ -156,12 +157,12 @@ function keySets(
     const named = URL.parse(jku, cardUrl);
     const isUsable = named?.origin === own.origin || (pinned && named?.protocol === "https:");
     const url = named && isUsable ? named : own;
-    const mayShow = url.origin === own.origin && hasCredentials(options);
-    for (const isShown of mayShow ? [false, true] : [false]) {
+    const mayAuthenticate = url.origin === own.origin && hasCredentials(options);
+    for (const withCredentials of mayAuthenticate ? [false, true] : [false]) {
       try {
         const keys =
           known.get(url.href) ??
-          (await readKeySet(await fetchDocument(url.href, options, isShown)));
+          (await readKeySet(await fetchDocument(url.href, options, withCredentials)));
         known.set(url.href, keys);
         return keys;
       } catch (error) {

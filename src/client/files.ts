@@ -31,7 +31,7 @@ export interface Transfer {
   size?: number;
 }
 
-/** The way to one agent's files. */
+/** What uploads to one agent, and downloads from it, need. */
 export interface FileAccess {
   /** As its card has it. Absent for an agent that stores none. */
   files: { url: string; maxFileSize: number } | undefined;
@@ -40,7 +40,7 @@ export interface FileAccess {
   headers(): Promise<Record<string, string>>;
   signal: AbortSignal;
   /** Repeats a call while the agent is unreachable. Default: each is made once. */
-  persist?<T>(call: () => Promise<T>): Promise<T>;
+  retrying?<T>(call: () => Promise<T>): Promise<T>;
   onTransfer?: ((transfer: Transfer) => void) | undefined;
 }
 
@@ -163,7 +163,7 @@ function upload(file: StreamedFile, endpoint: string, access: FileAccess): Promi
       `The agent did not confirm the digest of ${JSON.stringify(filename)} as it was sent.`,
     );
   }
-  return access.persist && typeof file.stream === "function" ? access.persist(send) : send();
+  return access.retrying && typeof file.stream === "function" ? access.retrying(send) : send();
 }
 
 /** Node keeps a copy of all that it sends, unless redirects are errors. Workers lack that mode. */
@@ -195,12 +195,12 @@ async function* download(
   { url, filename, sha256 }: { url: string; filename: string; sha256: string },
   access: FileAccess,
 ): AsyncGenerator<Uint8Array> {
-  const { persist = (call) => call(), onTransfer } = access;
+  const { retrying = (call) => call(), onTransfer } = access;
   const hash = createHash("sha256");
   let bytes = 0;
   for (let isWhole = false; !isWhole; ) {
-    // A connection that gave bytes before it broke has earned another, with fresh patience.
-    const { first, rest, size } = await persist(() => openAt(url, bytes, access));
+    // Each connection gives some bytes, so the time allowed for retries starts again with each.
+    const { first, rest, size } = await retrying(() => openAt(url, bytes, access));
     try {
       for (let next = first; !next.done; next = await rest.next()) {
         hash.update(next.value);

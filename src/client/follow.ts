@@ -10,21 +10,19 @@ import { type Connection, isTask, type Reply } from "./connection.ts";
 import { ClientError } from "./errors.ts";
 import { within } from "./http.ts";
 import { interruptionOf } from "./message.ts";
+import { backoff, pause, retrying } from "./waiting.ts";
 
 export interface Following {
   connection: Connection;
   /** How long the agent may stay unreachable, in milliseconds. */
   patience: number;
   signal: AbortSignal;
-  /** Told of every sight of the task. */
+  /** Called each time that the task is read. */
   onTask(task: Task): void;
 }
 
 type Turn =
   { request: SendMessageRequest; handled?: Task } | { request?: undefined; handled: Task };
-
-const FIRST_PAUSE = 50;
-const LONGEST_PAUSE = 5 * SECOND;
 
 /** A connection can die without a sign, so a subscription is renewed after this long. */
 const SUBSCRIPTION = 60 * SECOND;
@@ -45,7 +43,7 @@ export async function follow(following: Following, { request, handled }: Turn): 
   };
 
   let latest: Reply = request
-    ? await persist(following, () => open(following, request, handled, needsUs))
+    ? await retrying(following, () => sendAndRead(following, request, handled, needsUs))
     : handled;
   for (let round = 0; isTask(latest) && !needsUs(latest); round++) {
     const task: Task = latest;
@@ -56,13 +54,13 @@ export async function follow(following: Following, { request, handled }: Turn): 
     }).catch((error) => {
       if (!(error instanceof ClientError)) throw error;
     });
-    latest = await persist(following, () => connection.get(task.id, signal), isPassingFault);
+    latest = await retrying(following, () => connection.get(task.id, signal), isPassingFault);
   }
   return latest;
 }
 
 /** Fails only if nothing came back. The same request is then safe to send again. */
-async function open(
+async function sendAndRead(
   { connection, signal }: Following,
   request: SendMessageRequest,
   known: Task | undefined,
@@ -78,50 +76,7 @@ async function open(
   return latest;
 }
 
-function isUnreachable({ code }: ClientError): boolean {
-  return code === "unreachable";
-}
-
 /** The SDKs report an internal error with HTTP 200. After a send it may be the work's own failure. */
 function isPassingFault(error: ClientError): boolean {
-  return isUnreachable(error) || error.reason === "INTERNAL";
-}
-
-/** Calls again, ever less often, for as long as the failure may pass and patience lasts. */
-export async function persist<T>(
-  { patience, signal }: Pick<Following, "patience" | "signal">,
-  call: () => Promise<T>,
-  mayPass = isUnreachable,
-): Promise<T> {
-  let giveUpAt: number | undefined;
-  for (let round = 0; ; round++) {
-    try {
-      return await call();
-    } catch (error) {
-      if (!(error instanceof ClientError && mayPass(error))) throw error;
-      giveUpAt ??= Date.now() + patience;
-      const wait = Math.max(backoff(round), error.retryAfterMs ?? 0);
-      if (Date.now() + wait > giveUpAt) throw error;
-      await pause(wait, signal);
-    }
-  }
-}
-
-function backoff(round: number): number {
-  return Math.min(FIRST_PAUSE * 2 ** round, LONGEST_PAUSE) * (0.75 + Math.random() / 2);
-}
-
-function pause(milliseconds: number, signal: AbortSignal): Promise<void> {
-  return new Promise((resolve, reject) => {
-    signal.throwIfAborted();
-    const stop = (): void => {
-      clearTimeout(timer);
-      reject(signal.reason);
-    };
-    const timer = setTimeout(() => {
-      signal.removeEventListener("abort", stop);
-      resolve();
-    }, milliseconds);
-    signal.addEventListener("abort", stop, { once: true });
-  });
+  return error.code === "unreachable" || error.reason === "INTERNAL";
 }

@@ -9,17 +9,18 @@ import type { TaskFile } from "../skill/context.ts";
 import { filesOf, MAX_WHOLE_BYTES } from "../skill/files.ts";
 import { runChecks } from "./checks.ts";
 import { connect, isTask, type Reply } from "./connection.ts";
-import { converse, unlessAborted } from "./converse.ts";
+import { converse } from "./converse.ts";
 import { headersFor } from "./credentials.ts";
 import { discover, type RemoteAgent } from "./discover.ts";
 import { ClientError, hasCode } from "./errors.ts";
 import { downloadFrom, type FileAccess, uploadFiles } from "./files.ts";
-import { type Following, persist } from "./follow.ts";
+import type { Following } from "./follow.ts";
 import { globalFetch, IS_WORKER, within } from "./http.ts";
 import { answersByNumber, briefText, firstMessage, statusText, withFiles } from "./message.ts";
 import type { HandoffOptions, HandoffResult } from "./options.ts";
 import { receiptOf } from "./receipt.ts";
 import { assertCompleted, downloadWith, readOutput } from "./result.ts";
+import { retrying, unlessAborted } from "./waiting.ts";
 
 const CANCEL_TIMEOUT = 5 * SECOND;
 
@@ -63,7 +64,7 @@ export async function handoff<Input = undefined, Output = unknown>(
       fetch: options.fetch ?? globalFetch,
       headers: () => headersFor(options),
       signal,
-      persist: (call) => persist({ patience, signal }, call),
+      retrying: (call) => retrying({ patience, signal }, call),
       onTransfer: options.onTransfer,
     };
     const message = withFiles(opening, await uploadFiles(options.files ?? [], access));
@@ -74,11 +75,11 @@ export async function handoff<Input = undefined, Output = unknown>(
       onTask(seen) {
         const before = task;
         task = seen;
-        report(options, seen, before);
+        reportProgress(options, seen, before);
       },
     };
     const { reply, answers } = await converse(following, message, options);
-    return await accept(reply, agent, { message, answers, access, patience }, options);
+    return await verifiedResult(reply, agent, { message, answers, access, patience }, options);
   } catch (error) {
     if (error instanceof ClientError) error.task ??= task;
     if (signal.aborted && following && task && !isTerminal(task.status.state)) {
@@ -111,7 +112,7 @@ function mistakeIn({
   return deadline === undefined || isTime ? undefined : "deadline: expected a valid Date";
 }
 
-async function accept<Input, Output>(
+async function verifiedResult<Input, Output>(
   reply: Reply,
   agent: RemoteAgent,
   sent: { message: Message; answers: Message[]; access: FileAccess; patience: number },
@@ -135,7 +136,7 @@ async function accept<Input, Output>(
     return verify({ ...agent, jwks });
   });
 
-  // A file's URL is the agent's word: it may lead to loopback only if the agent is there itself.
+  // The agent chose a file's URL, so it may lead to loopback only if the agent is there itself.
   const dev = isLoopback(agent.cardUrl);
   const elsewhere = downloadWith((url, init) => guardedFetch(url, init, { dev }), signal);
   const filesIn = (parts: readonly Part[]): readonly TaskFile[] =>
@@ -167,7 +168,7 @@ async function accept<Input, Output>(
   };
 }
 
-function report(
+function reportProgress(
   { onProgress }: Pick<HandoffOptions, "onProgress">,
   task: Task,
   before: Task | undefined,

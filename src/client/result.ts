@@ -49,7 +49,7 @@ export async function readOutput(
 
   const inText = text === undefined ? [] : jsonIn(text);
   const others = [
-    // A schema for text is not put off by the data that many agents send beside it.
+    // A schema for text takes the text, though many agents send data beside it.
     ...(data !== undefined && text !== undefined ? [text] : []),
     ...(inText.length === 1 ? inText : []),
   ];
@@ -72,11 +72,11 @@ interface Content {
 
 function contentOf(reply: Reply): Content {
   const holders = isTask(reply) ? (reply.artifacts ?? []) : [reply];
-  const artifacts = withoutWork(holders);
+  const artifacts = withoutReasoning(holders);
   // Many agents put a short result in the final status, and make no artifact.
   const isInStatus = isTask(reply) && artifacts.every((parts) => parts.length === 0);
   const groups =
-    isInStatus && reply.status.message ? withoutWork([reply.status.message]) : artifacts;
+    isInStatus && reply.status.message ? withoutReasoning([reply.status.message]) : artifacts;
   const parts = groups.flat();
   const data = parts.find((part) => "data" in part)?.data;
   // An agent that streams its text sends it as many parts of one artifact.
@@ -85,12 +85,12 @@ function contentOf(reply: Reply): Content {
     .flatMap((pieces) => (pieces.length > 0 ? pieces.join("") : []));
   const text = texts.length > 0 ? texts.join("\n") : undefined;
   // A Waybill agent's text beside its data only repeats it, and is no second result.
-  const isTwin = data !== undefined && holders.some((holder) => notesOn(holder).receipt);
-  return { data, text: isTwin ? undefined : text, files: parts.filter(isFilePart) };
+  const isRepeat = data !== undefined && holders.some((holder) => notesOn(holder).receipt);
+  return { data, text: isRepeat ? undefined : text, files: parts.filter(isFilePart) };
 }
 
 /** Each holder's parts, without the model's thoughts, its tools and what it said on the way to them. */
-function withoutWork(holders: { parts: Part[] }[]): Part[][] {
+function withoutReasoning(holders: { parts: Part[] }[]): Part[][] {
   const all = holders.flatMap(({ parts }) => parts).filter((part) => !isThought(part));
   const isSaid = (part: Part): boolean => !isToolUse(part) && !isFilePart(part);
   // An agent may end on a tool, such as the one that leaves a loop.

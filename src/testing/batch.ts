@@ -1,5 +1,4 @@
 /** Plays the shard for a batch, an item at a time. */
-
 import type { Json } from "../lib/json.ts";
 import { type BatchItem, releasedItem, SKIPPED } from "../skill/batch-plan.ts";
 import type { ItemRequest } from "../store/batch.ts";
@@ -9,7 +8,7 @@ import type { Ending, Run } from "./report.ts";
 export type RunItem = (input: Json) => Promise<{ taskId: string; ending: Ending; run: Run }>;
 
 /** Ends the stage that waits under a key, unless one of its items is left waiting. */
-export async function settleItems(
+export async function runItems(
   key: string,
   record: MemoryRecord,
   runItem: RunItem,

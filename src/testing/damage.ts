@@ -1,4 +1,4 @@
-/** The small ways in which a good result goes bad. */
+/** Small changes to a good result, which its checks should notice. */
 import { canonical } from "../lib/digest.ts";
 import { formatPath, isObject, type Json } from "../lib/json.ts";
 import type { Part } from "../protocol/types.ts";
@@ -13,7 +13,7 @@ export interface Damaged {
 
 type Change = [field: string, damage: string, value: Json];
 
-/** The ends of a list stand for its middle, so that a long sample stays quick to prove. */
+/** Only the ends of a list are damaged, so that a long sample stays quick to prove. */
 const isEnd = (index: number, list: readonly unknown[], width = 1): boolean =>
   index < width || index >= list.length - width;
 
@@ -90,7 +90,7 @@ function changesOfText(text: string, field: string): Change[] {
   return [
     [field, "emptied", ""],
     [field, "cut short", letters.slice(0, letters.length / 2).join("")],
-    // One check may guard a tag's digits and another a code's, and still none the price between them.
+    // Ten at each end, since checks may cover the first and last numbers and miss those between.
     ...atEnds(/\d+/g, "a digit changed", nextDigit, 10),
     ...atEnds(/<\/?[a-z][^<>]*>/gi, "a tag dropped", () => ""),
     ...atEnds(/<li\b.*?<\/li>|^[ \t]*[-*] [^\n]*\n?/gims, "a list item dropped", () => ""),

@@ -1,4 +1,4 @@
-/** For testing skills in plain Node, on the runner and the gate that production uses. */
+/** For testing skills in plain Node, on the passes and the gate that production uses. */
 
 export { type Backtest, type BacktestCase, backtest } from "./backtest/backtest.ts";
 export type { ScriptedPeer } from "./peers.ts";

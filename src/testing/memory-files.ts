@@ -1,4 +1,4 @@
-/** What stands in for the bucket in a test, and for the shard's books of it. */
+/** What stands in for the bucket in a test, and for the shard's ledger of files. */
 import { Buffer } from "node:buffer";
 import type { Bucket, Put } from "../files/bucket.ts";
 import type { TaskFileCalls } from "../files/calls.ts";

@@ -9,7 +9,7 @@ import { MemoryFiles } from "./memory-files.ts";
 /** One task's record in memory, under a clock that can be put forward. */
 export class MemoryRecord {
   readonly entries: Journaled[] = [];
-  readonly said: string[] = [];
+  readonly progress: string[] = [];
   readonly files: MemoryFiles = new MemoryFiles();
   /** For a batch: how each item has ended so far. */
   readonly items: ItemOutcome[] = [];
@@ -141,13 +141,11 @@ export class MemoryPort implements Port {
     if (this.#isReplaced) throw new Error("This pass has been stopped.");
     this.isResting = false;
     for (const write of writes) {
-      if ("progress" in write) this.#record.said.push(write.progress);
-      else
-        this.#record.append(
-          write.key,
-          write.entry,
-          write.value ?? (write.message && encode(write.message)),
-        );
+      if ("progress" in write) this.#record.progress.push(write.progress);
+      else {
+        const { key, entry, value, message } = write;
+        this.#record.append(key, entry, value ?? (message && encode(message)));
+      }
     }
   }
 }

@@ -45,8 +45,7 @@ export interface ProofOptions extends Surroundings {
 /**
  * Puts a skill's `samples` through the gate. It throws if a good one trips a check, a bad one
  * trips none, or a check is tripped by no bad one. A doubt or a warning is a trip too.
- * Then it damages the good ones, and prints and
- * returns the damage that gets through.
+ * Then it damages the good ones, and prints and returns the damage that gets through.
  *
  * @example
  * test("the checks can fail", () => proveChecks(translate));
@@ -68,7 +67,7 @@ export async function proveChecks(declared: AnySkill, options: ProofOptions = {}
   for (const [index, sample] of bad.entries()) {
     const { label, candidate, judge } = await trialOf(skill, sample, `bad[${index}]`, options);
     const { findings, threw } = await judge(candidate);
-    // A check that falls over has not shown that it can tell bad from good.
+    // A check that throws has not shown that it can tell bad from good.
     const tripped = findings.map((found) => found.check).filter((name) => !threw.has(name));
     for (const name of tripped) unproven.delete(name);
     const { fails } = sample;
@@ -150,7 +149,7 @@ async function trialOf(
   const around = surroundings({ ...options, env: { ...options.env, ...sample.env } });
   const { signal } = new AbortController();
 
-  // Each is asked for itself: a `once` check too, and a throw is not tried again.
+  // Every check runs, a `once` check too, and one that throws is not tried again.
   const judge: Trial["judge"] = async (draft) => {
     const threw = new Set<string>();
     const checks = Object.entries(skill.checks).map(([name, declared]) => {

@@ -52,7 +52,7 @@ export function report(ending: Ending, record: MemoryRecord, attempt: number): R
     ...(outages > 0 && { outages }),
     attempts,
     questions,
-    progress: record.said,
+    progress: record.progress,
     steps,
     spend: Object.fromEntries(spend),
   };

@@ -12,18 +12,18 @@ import { fitOf } from "../skill/request.ts";
 import type { Skill, SkillDefinition } from "../skill/types.ts";
 import type { Wait } from "../store/entries.ts";
 import { newId } from "../store/ids.ts";
-import { type RunItem, settleItems } from "./batch.ts";
+import { type RunItem, runItems } from "./batch.ts";
 import { MemoryPort, MemoryRecord, type Stop } from "./memory-port.ts";
 import { scriptedRegistry } from "./peers.ts";
 import { type Ending, type Run, report } from "./report.ts";
 import { download, messageOf, surroundings } from "./request.ts";
-import { type Script, settle } from "./script.ts";
+import { playScript, type Script } from "./script.ts";
 
 /** How long a task that seems to be left waiting is given to show that it awaits a plain timer. */
 const GRACE = 250;
 
 /** A task's record, and what starts a pass on it. */
-interface Stage {
+interface Harness {
   record: MemoryRecord;
   start(job: Job): MemoryPort;
 }
@@ -55,8 +55,8 @@ async function runTask<Output>(
 ): ReturnType<RunItem> {
   const message = messageOf(script);
   const { form, version } = await fitOf(skill, message);
-  const stage = stageFor(script);
-  const { record } = stage;
+  const harness = harnessFor(script);
+  const { record } = harness;
   const job: Job = {
     ...surroundings(script),
     ...{ skill, message, origin: "https://agent.test", inputDigest: "", inputVersion: version },
@@ -71,10 +71,10 @@ async function runTask<Output>(
 
   const { batch } = skill;
   const { text: _, files: __, acceptEach: accept, ...shared } = script;
-  const ending = await drive(job, stage, (wait) =>
+  const ending = await runPasses(job, harness, (wait) =>
     batch && wait.kind === "items"
-      ? settleItems(wait.key, record, (input) => runTask(batch.item, { ...shared, input, accept }))
-      : settle(wait, script, record, job.attempt),
+      ? runItems(wait.key, record, (input) => runTask(batch.item, { ...shared, input, accept }))
+      : playScript(wait, script, record, job.attempt),
   );
   const last = record.entries.at(-1)?.entry;
   const thrown = ending.kind === "failed" ? ending.failure : last?.kind === "errored" && last;
@@ -84,16 +84,16 @@ async function runTask<Output>(
   }
   const run = structuredClone(report(ending, record, job.attempt));
   if (ending.kind === "verified" && job.replayAfterSteps) {
-    await replayOnceMore(job, stage, ending.result);
+    await replayOnceMore(job, harness, ending.result);
   }
   return { taskId: job.taskId, ending, run };
 }
 
-function stageFor({ peers, earlier, outages = {} }: Omit<Script, "review">): Stage {
+function harnessFor({ peers, earlier, outages = {} }: Omit<Script, "review">): Harness {
   const record = new MemoryRecord();
   const backAt = new Map<string, number>();
   const lengths = new Map(Object.entries(outages).map(([name, how]) => [name, parseDuration(how)]));
-  if ([...lengths.values()].includes(undefined)) throw new TypeError(`outages: ${DURATION_HINT}`);
+  if ([...lengths.values()].includes(undefined)) throw new TypeError(`outages: ${DURATION_HINT}.`);
   const host: Host = {
     now: () => record.now(),
     ticks: new Ticks(),
@@ -121,10 +121,10 @@ function stageFor({ peers, earlier, outages = {} }: Omit<Script, "review">): Sta
 }
 
 /** Does a shard's part: starts one pass after another until nothing more can happen. */
-async function drive(
+async function runPasses(
   job: Job,
-  { record, start }: Stage,
-  trySettling: (wait: Wait) => Promise<boolean>,
+  { record, start }: Harness,
+  tryReplying: (wait: Wait) => Promise<boolean>,
 ): Promise<Ending> {
   let attemptBegan = 0;
   for (let port = start(job); ; ) {
@@ -140,20 +140,20 @@ async function drive(
 
     const { waits, wakeAt } = stop;
     if (waits.length === 0) expectSameSteps(record, attemptBegan);
-    let settled = false;
-    for (const wait of waits) settled = (await trySettling(wait)) || settled;
+    let replied = false;
+    for (const wait of waits) replied = (await tryReplying(wait)) || replied;
     // A review that the script leaves open is reported as that, and not left to expire.
     const isReview = waits.some((wait) => wait.kind === "approval" && wait.name === undefined);
-    if (!settled && (wakeAt === undefined || isReview)) {
-      if (await goesOn(stop, port)) continue;
+    if (!replied && (wakeAt === undefined || isReview)) {
+      if (await resumesByItself(stop, port)) continue;
       return { kind: "waiting", waits };
     }
-    if (!settled) record.skipTo(Math.min(wakeAt ?? 0, job.deadline));
+    if (!replied) record.skipTo(Math.min(wakeAt ?? 0, job.deadline));
     port = start(job);
   }
 }
 
-async function goesOn(stop: Stop, port: MemoryPort): Promise<boolean> {
+async function resumesByItself(stop: Stop, port: MemoryPort): Promise<boolean> {
   if (stop.kind !== "resting" || stop.mayGoOnSince === undefined) return false;
   await new Promise((resolve) => setTimeout(resolve, GRACE));
   return !port.isResting || port.hasStopped;
@@ -163,20 +163,20 @@ async function goesOn(stop: Stop, port: MemoryPort): Promise<boolean> {
 function expectSameSteps({ entries, reached }: MemoryRecord, attemptBegan: number): void {
   for (const { seq, entry } of entries.slice(attemptBegan)) {
     if (entry.kind === "step" && !reached.has(seq)) {
-      throw unsteady(`did not come back to the step "${entry.name}"`);
+      throw notReplayable(`did not come back to the step "${entry.name}"`);
     }
   }
 }
 
 /** With everything recorded, `run` has to arrive at the same result. */
-async function replayOnceMore(job: Job, { start }: Stage, first: Verified): Promise<void> {
+async function replayOnceMore(job: Job, { start }: Harness, first: Verified): Promise<void> {
   const skill = { ...job.skill, checks: {}, approval: undefined };
   const again = await start({ ...job, skill, accept: undefined }).nextStop();
   if (again.kind === "verified" && again.result.digest === first.digest) return;
-  throw unsteady("gave another result");
+  throw notReplayable("gave another result");
 }
 
-function unsteady(symptom: string): Error {
+function notReplayable(symptom: string): Error {
   return new Error(
     `run ${symptom} when it was replayed, so it depends on something that is not recorded. ` +
       "Move the time, random values and calls to other systems into steps.",

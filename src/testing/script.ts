@@ -50,8 +50,8 @@ export interface Script<Input = unknown, Output = unknown> extends Content<Input
 
 const OPERATOR = "test";
 
-/** Settles a wait if the script has something to say to it. */
-export async function settle<Output>(
+/** Records the script's reply to a wait, and says whether it had one. */
+export async function playScript<Output>(
   wait: Wait,
   script: Script<unknown, Output>,
   record: MemoryRecord,

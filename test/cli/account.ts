@@ -16,7 +16,7 @@ import { OFFLINE } from "../support/settings.ts";
 import { scratchFolder, waybill } from "./run.ts";
 
 /** With this checkout's source as its `waybill`, so that nothing is packed or installed. */
-export async function newProject(...flags: string[]): Promise<string> {
+async function newProject(...flags: string[]): Promise<string> {
   const project = await scratchFolder();
   await writeFile(join(project, "package.json"), '{"dependencies":{"waybill":"*"}}');
   const made = await waybill(["init", "--no-install", "--name", "agent", ...flags], {

@@ -86,7 +86,9 @@ test("any signature and key set", async () => {
   await expectResultOrRefusal(damaged({ signatures, keys: keyring.jwks.keys }), (served) =>
     discover(ORIGIN, {
       fetch: async (url) =>
-        Response.json(url.endsWith("/keys") ? served : { ...content, signatures: served?.signatures }),
+        Response.json(
+          url.endsWith("/keys") ? served : { ...content, signatures: served?.signatures },
+        ),
     }),
   );
 });

@@ -19,7 +19,7 @@ import { loadDefinition } from "../definition.ts";
 import { Failure } from "../failure.ts";
 import { readDevVars, requireProject } from "../project.ts";
 import { moment } from "../values.ts";
-import { configuredVars } from "../wrangler.ts";
+import { configOf } from "../wrangler.ts";
 import { GROUPS, showReport } from "./backtest-report.ts";
 import { collectSamples } from "./backtest-samples.ts";
 
@@ -57,7 +57,7 @@ export const backtest = command({
     const source = await sourceOf(flags, context);
     const secrets = await readDevVars(project);
     const skill = skillIn(await loadDefinition(project, flags.env, secrets), id);
-    const env = { ...configuredVars(project, flags.env), ...secrets };
+    const env = { ...configOf(project, flags.env).vars, ...secrets };
 
     let shown = { tasks: 0, at: Date.now() };
     const onCase: BacktestOptions["onCase"] = async (found, { tasks, counts }) => {

@@ -70,7 +70,7 @@ const replay = command({
       );
       return report([deliveryId], 1, paused);
     }
-    // Only JSON names them.
+    // Their ids are printed only under --json.
     const dead = terminal.wantsJson
       ? await api.list(
           "GET /deliveries",
@@ -103,15 +103,10 @@ const dismiss = command({
       });
       return terminal.result(all, () => terminal.line(`Dismissed ${all.dismissed}.`));
     }
-    // The inbox lists a letter whose task is gone under a plain number.
+    // The inbox lists a dead letter whose task is gone under a plain number.
     if (/^\d+$/.test(id)) {
-      const { dismissed } = await api.send(
-        "POST /partners/:partnerId/undelivered/:position/dismiss",
-        {
-          partnerId,
-          position: id,
-        },
-      );
+      const route = "POST /partners/:partnerId/undelivered/:position/dismiss";
+      const { dismissed } = await api.send(route, { partnerId, position: id });
       if (!dismissed) throw new Failure("failed", `The inbox has no note ${id} of ${partnerId}.`);
     } else {
       const one = { partnerId, deliveryId: id, note };

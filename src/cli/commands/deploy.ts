@@ -6,7 +6,7 @@ import type { Api } from "../api.ts";
 import { type Context, command } from "../command.ts";
 import { apiOf, locate } from "../connection.ts";
 import { loadDefinition } from "../definition.ts";
-import { examine, reportFindings, shardsOf, whichLag } from "../examine.ts";
+import { examine, lagWarning, reportFindings, shardsOf } from "../examine.ts";
 import { causeOf, Failure, unlessFailed } from "../failure.ts";
 import { formatJson, ignoreInGit, readIfThere, writePrivate } from "../files.ts";
 import {
@@ -17,7 +17,7 @@ import {
   JURISDICTION_MARK,
   type Predecessor,
   refuseDevMode,
-  refuseMove,
+  refuseJurisdictionChange,
   statedOrigin,
 } from "../preflight.ts";
 import {
@@ -91,7 +91,7 @@ export const deploy = command({
     const isMarked = live.includes(JURISDICTION_MARK);
     // A dry run cannot ask Cloudflare whether there is a Worker.
     if (flags["dry-run"] ? before.agent : live.includes("WAYBILL_KEYS")) {
-      if (!flags["ignore-jurisdiction"]) await refuseMove(next, before, isMarked);
+      if (!flags["ignore-jurisdiction"]) await refuseJurisdictionChange(next, before, isMarked);
       if (next) warn(...(await compareContracts(next, before)));
     }
 
@@ -130,7 +130,7 @@ export const deploy = command({
     reportFindings(findings, terminal, { url, uploaded: Object.keys(missing), warnings });
     // Any call would do this in time: restart what is behind, and find the outdated tasks.
     const api = await ownApi(url, flags.env, context);
-    const lag = api && whichLag(await unlessFailed(shardsOf(api)));
+    const lag = api && lagWarning(await unlessFailed(shardsOf(api)));
     if (lag) terminal.remark(lag, "yellow");
     terminal.remark(
       `Live at ${url}. Next: ${context.program} partner add ID ${remoteFlag(flags.env)}`,

@@ -1,8 +1,7 @@
-import { hasCode } from "../../client/errors.ts";
 import { globalFetch, requestJson } from "../../client/http.ts";
 import { Api } from "../api.ts";
 import { command } from "../command.ts";
-import { Failure } from "../failure.ts";
+import { Failure, isRefusal } from "../failure.ts";
 import { ignoreInGit } from "../files.ts";
 import {
   devVarFile,
@@ -86,6 +85,6 @@ function isKnown(origin: string, key: string): Promise<boolean> {
   const headers = { authorization: `Bearer ${key}` };
   return requestJson(globalFetch, `${origin}/a2a/extendedAgentCard`, { headers }).then(
     () => true,
-    (error: unknown) => !hasCode(error, "refused") || error.status !== 401,
+    (error: unknown) => !isRefusal(error, 401),
   );
 }

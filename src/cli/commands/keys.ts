@@ -2,7 +2,7 @@ import type { JWK } from "jose";
 import { generateKeys } from "../../keys/generate.ts";
 import { type Command, command } from "../command.ts";
 import { CONNECTION, connect, sameAgent } from "../connection.ts";
-import { shardsOf, whichLag } from "../examine.ts";
+import { lagWarning, shardsOf } from "../examine.ts";
 import { Failure, unlessFailed } from "../failure.ts";
 import { type KeyFile, openKeyFile } from "../key-file.ts";
 import { commandLine } from "../shell.ts";
@@ -49,7 +49,7 @@ const rotate = command({
     const isUnfinished = !liveIds.includes(file.keys[0]?.kid ?? "");
     const fresh = (await generateKeys()).keys.filter((key) => key.d || !flags["signing-only"]);
     const keys = isUnfinished ? file.keys : [...fresh, ...file.keys];
-    if (!file.fits(keys)) throw noRoom(file, keys, [context.program, sameAgent(flags)]);
+    if (!file.fits(keys)) throw noRoom(file, keys, context.program, sameAgent(flags));
     await confirm("Rotate the agent's keys?", flags.yes, context);
     await file.save(keys);
     await file.publish(keys);
@@ -63,7 +63,7 @@ const rotate = command({
 });
 
 /** Names the fewest old signing keys whose removal would make room, oldest first. */
-function noRoom(file: KeyFile, keys: JWK[], [program, where]: [string, string[]]): Failure {
+function noRoom(file: KeyFile, keys: JWK[], program: string, where: string[]): Failure {
   const old = file.live.verifying.filter((kid) => kid !== file.live.signing[0]).toReversed();
   const enough = old
     .map((_, index) => old.slice(0, index + 1))
@@ -114,7 +114,7 @@ const retire = command({
       return flags.leaked ? [] : [{ ...key, d: undefined }];
     });
     // A shard that missed the rotation would go on signing with the old key. This restarts it.
-    const lag = flags.leaked && whichLag(await unlessFailed(shardsOf(file.api)));
+    const lag = flags.leaked && lagWarning(await unlessFailed(shardsOf(file.api)));
     if (lag) context.terminal.remark(`${lag} Run \`waybill doctor\` until it has.`, "yellow");
     // In this order, the file never lacks a key that the agent still has.
     await file.publish(keys);

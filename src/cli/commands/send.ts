@@ -1,5 +1,4 @@
 import { resolve } from "node:path";
-import { hasCode } from "../../client/errors.ts";
 import { handoff } from "../../client/handoff.ts";
 import type { HandoffOptions, HandoffResult } from "../../client/options.ts";
 import { isObject } from "../../lib/json.ts";
@@ -7,7 +6,7 @@ import type { Receipt } from "../../protocol/receipt.ts";
 import { answerTo } from "../answers.ts";
 import { type Context, command, type Flags } from "../command.ts";
 import { CONNECTION, locate } from "../connection.ts";
-import { Failure } from "../failure.ts";
+import { Failure, isRefusal } from "../failure.ts";
 import { shortState } from "../listing.ts";
 import { commandLine } from "../shell.ts";
 import type { Terminal } from "../terminal.ts";
@@ -94,7 +93,7 @@ export const send = command({
       },
     })
       .catch((error: unknown) => {
-        if (key || !hasCode(error, "refused") || error.status !== 401) throw error;
+        if (key || !isRefusal(error, 401)) throw error;
         throw new Failure("denied", "The agent wants a key.\nSet WAYBILL_KEY, or give --key.");
       })
       .then((result) => showResult(result, flags.out, context))

@@ -4,7 +4,7 @@ import type { Api, Reply } from "../api.ts";
 import { type Command, type Context, command, type Flags, type Options } from "../command.ts";
 import { CONNECTION, connect } from "../connection.ts";
 import { Failure } from "../failure.ts";
-import { showCandidate, showParts, standing } from "../task-view.ts";
+import { describeState, showCandidate, showParts } from "../task-view.ts";
 import { confirm, jsonValue, NOTE, wholeNumber, YES } from "../values.ts";
 
 const TASK = "/partners/:partnerId/tasks/:taskId";
@@ -47,7 +47,9 @@ function action<const O extends Options>(action: Action<O>): Command {
       const target = { partnerId, taskId, note: flags.note, seen: wholeNumber("seen", own.seen) };
       const reply = await perform(await connect(flags, context), target, own, context);
       const { terminal } = context;
-      terminal.result(reply, () => terminal.line(`Done. ${taskId} is ${standing(reply.summary)}.`));
+      terminal.result(reply, () =>
+        terminal.line(`Done. ${taskId} is ${describeState(reply.summary)}.`),
+      );
     },
   });
 }
@@ -73,7 +75,7 @@ function decision(verb: string, approve: boolean, summary: string, example: stri
       });
       const open = waits.find((wait) => wait.kind === "approval");
       if (!candidate || !open) {
-        throw new Failure("failed", `Nothing waits for approval: it is ${standing(summary)}.`);
+        throw new Failure("failed", `Nothing waits for approval: it is ${describeState(summary)}.`);
       }
       if (!context.terminal.wantsJson) {
         showParts("Request", task.history?.[0]?.parts, context.terminal);
@@ -86,7 +88,7 @@ function decision(verb: string, approve: boolean, summary: string, example: stri
   });
 }
 
-/** Likewise by name, so that repeating the command cannot settle the task's next request unseen. */
+/** It names what it grants or denies, so that repeating it cannot answer the task's next request. */
 function authorization(verb: string, granted: boolean, summary: string): Command {
   return action({
     verb,
@@ -104,7 +106,10 @@ function authorization(verb: string, granted: boolean, summary: string): Command
       const { waits, summary } = await api.send(`GET ${TASK}`, { partnerId, taskId });
       const open = waits.find((wait) => wait.kind === "authorization");
       if (!open) {
-        throw new Failure("failed", `Nothing waits for authorisation: it is ${standing(summary)}.`);
+        throw new Failure(
+          "failed",
+          `Nothing waits for authorisation: it is ${describeState(summary)}.`,
+        );
       }
       if (!context.terminal.wantsJson) {
         showParts(`Authorisation "${open.name}"`, [{ text: open.text }], context.terminal);

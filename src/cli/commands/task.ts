@@ -6,7 +6,7 @@ import { pipeline } from "node:stream/promises";
 import { type Command, command } from "../command.ts";
 import { CONNECTION, connect } from "../connection.ts";
 import { LISTING, shortTime, showList } from "../listing.ts";
-import { showTask, standing } from "../task-view.ts";
+import { describeState, showTask } from "../task-view.ts";
 import { moment } from "../values.ts";
 import { taskActions } from "./task-actions.ts";
 
@@ -39,7 +39,7 @@ const list = command({
           PARTNER: (task) => task.partnerId,
           TASK: (task) => task.id,
           SKILL: (task) => task.skill,
-          STATE: standing,
+          STATE: describeState,
           UPDATED: (task) => shortTime(task.updatedAt),
           REFERENCE: (task) => task.reference,
         },
@@ -78,12 +78,9 @@ const exportRecord = command({
   async run([partnerId], flags, context) {
     const range = { from: moment("from", flags.from), to: moment("to", flags.to) };
     const api = await connect(flags, context);
-    const input = Readable.from(
-      api.stream("GET /partners/:partnerId/export", { partnerId, skill: flags.skill, ...range }),
-      {
-        objectMode: false,
-      },
-    );
+    const query = { partnerId, skill: flags.skill, ...range };
+    const record = api.stream("GET /partners/:partnerId/export", query);
+    const input = Readable.from(record, { objectMode: false });
     if (flags.out === undefined) {
       // Not `readline`, which also ends a line at a U+2028 inside a string.
       let unfinished = "";

@@ -30,20 +30,20 @@ export interface StoredCandidate {
   refusedByReviewer: boolean;
 }
 
-/** Each different candidate of the skill's tasks, holding one at a time. */
+/** Each different candidate of the skill's tasks, with one in memory at a time. */
 export async function* candidatesIn(
   lines: AsyncIterable<Line>,
   skill: SkillDefinition,
 ): AsyncGenerator<StoredCandidate> {
   let task: StoredTask | undefined;
   let answers: JsonObject = {};
-  let held: StoredCandidate | undefined;
+  let pending: StoredCandidate | undefined;
   const seen = new Set<string>();
   for await (const line of lines) {
     const isJudged = line.kind === "candidate" || line.kind === "released";
-    if (held && (line.kind === "received" || (isJudged && line.digest !== held.digest))) {
-      yield held;
-      held = undefined;
+    if (pending && (line.kind === "received" || (isJudged && line.digest !== pending.digest))) {
+      yield pending;
+      pending = undefined;
     }
     if (line.kind === "received") {
       const { partner, taskId, message } = line;
@@ -54,9 +54,9 @@ export async function* candidatesIn(
     }
     if (line.taskId !== task?.taskId) continue;
 
-    if (isJudged && held) {
+    if (isJudged && pending) {
       // Reviewers had it in between, and the checks have run again.
-      held.findings = line.findings;
+      pending.findings = line.findings;
     } else if (isJudged && !seen.has(line.digest)) {
       seen.add(line.digest);
       const { attempt, digest, findings } = line;
@@ -70,9 +70,9 @@ export async function* candidatesIn(
       };
       const hasRawAnswers = !value.answers && Object.keys(answers).length > 0;
       const facts = { isAsReleased, hasRawAnswers, refusedByReviewer: false };
-      held = { task, attempt, digest, candidate, findings, ...facts };
+      pending = { task, attempt, digest, candidate, findings, ...facts };
     } else if (line.kind === "decision") {
-      if (held?.digest === line.digest && !line.approved) held.refusedByReviewer = true;
+      if (pending?.digest === line.digest && !line.approved) pending.refusedByReviewer = true;
     } else if (line.kind === "answer" && line.message) {
       const { parts } = line.message;
       answers[line.name] = parts.find((part) => "data" in part)?.data ?? textOf(parts);
@@ -82,7 +82,7 @@ export async function* candidatesIn(
       task.files.set(line.url, line);
     }
   }
-  if (held) yield held;
+  if (pending) yield pending;
 }
 
 /** The result and the attachments of an artifact. Data may have left as JSON text. */
