@@ -83,7 +83,9 @@ test("any signature and key set", async () => {
   const keyring = await loadKeyring(await generateKeys());
   const content = cardOf("JSONRPC", "1.0");
   const signatures = await signDetached(keyring, canonical(content), { jku: `${ORIGIN}/keys` });
-  await expectResultOrRefusal(damaged({ signatures, keys: keyring.jwks.keys }), (served) =>
+  // With two signatures, damage to one leaves a card that can be trusted.
+  const sound = { signatures: [...signatures, ...signatures], keys: keyring.jwks.keys };
+  await expectResultOrRefusal(damaged(sound), (served) =>
     discover(ORIGIN, {
       fetch: async (url) =>
         Response.json(
