@@ -2,7 +2,7 @@
 import { formatDuration, SECOND } from "../lib/duration.ts";
 import { type ErrorSummary, summarizeError } from "../lib/errors.ts";
 import { isObject } from "../lib/json.ts";
-import { outageOf } from "../lib/outage.ts";
+import { isNonRetryable, outageOf } from "../lib/outage.ts";
 import { withTimeout } from "../lib/timeout.ts";
 import { span } from "../lib/trace.ts";
 import { answerOf, optionsOf, outcomeOf } from "../skill/check.ts";
@@ -167,10 +167,8 @@ async function call(check: AnyCheck, context: ContextMaker, outer: AbortSignal):
       return { answer, unread: reading?.unread() };
     } catch (error) {
       const pause = PAUSES[tries];
-      const isFinal = isObject(error) && error.name === "NonRetryableError";
-      if (!pause || isFinal || outer.aborted || optionsOf(check).once || outageOf(error)) {
-        return { error };
-      }
+      const isFinal = isNonRetryable(error) || optionsOf(check).once || outageOf(error);
+      if (!pause || isFinal || outer.aborted) return { error };
       await new Promise((resolve) => setTimeout(resolve, pause));
     }
   }

@@ -14,10 +14,10 @@ export const LIMITS = {
   /** A call that lasts this long marks its skill as slow, and later passes get lanes ahead. */
   slowCall: 250,
   /**
-   * The passes that a shard hands to runners in one turn of the event loop. That costs more than
-   * taking a task in, so a burst of them would hold up every request to the shard's isolate.
+   * How fast a shard hands passes to runners. That costs more than taking a task in, so thousands
+   * at once would hold up every other request to the shard's isolate.
    */
-  startsOnRunners: 6,
+  startsOnRunners: { burst: 64, eachTurn: 6 },
   /** The passes that a shard runs at once for a partner without `limits.runningTasks`. */
   runningTasks: 64,
   /** How long a pass that only waits stays in memory, so that a short wait needs no replay. */

@@ -1,13 +1,22 @@
 import { setImmediate } from "node:timers";
 
-/** Lets so many callers through in one turn of the event loop, in order, so that other work goes on. */
-export class Pace {
-  readonly #eachTurn: number;
-  readonly #waiting: (() => void)[] = [];
-  #passed = 0;
+export interface Rate {
+  /** So many go at once, after a quiet spell. */
+  burst: number;
+  /** So many more go with each turn of the event loop. */
+  eachTurn: number;
+}
 
-  constructor(eachTurn: number) {
-    this.#eachTurn = eachTurn;
+/** Spreads work over turns of the event loop, in order, so that other work goes on between. */
+export class Pace {
+  readonly #rate: Rate;
+  readonly #waiting: (() => void)[] = [];
+  #allowance: number;
+  #isRefilling = false;
+
+  constructor(rate: Rate) {
+    this.#rate = rate;
+    this.#allowance = rate.burst;
   }
 
   turn(): Promise<void> {
@@ -18,14 +27,17 @@ export class Pace {
   }
 
   #letThrough(): void {
-    for (const go of this.#waiting.splice(0, this.#eachTurn - this.#passed)) {
-      if (this.#passed++ === 0) setImmediate(() => this.#nextTurn());
+    const { burst, eachTurn } = this.#rate;
+    for (const go of this.#waiting.splice(0, this.#allowance)) {
+      this.#allowance--;
       go();
     }
-  }
-
-  #nextTurn(): void {
-    this.#passed = 0;
-    this.#letThrough();
+    if (this.#isRefilling || this.#allowance === burst) return;
+    this.#isRefilling = true;
+    setImmediate(() => {
+      this.#isRefilling = false;
+      this.#allowance = Math.min(burst, this.#allowance + eachTurn);
+      this.#letThrough();
+    });
   }
 }

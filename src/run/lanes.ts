@@ -38,13 +38,14 @@ export class Lanes {
     return true;
   }
 
-  /** For work that may not call out at all. It claims nothing unless it lasts until `settle`. */
+  /** For work that may not call out at all. It claims nothing unless it outlasts the turn. */
   enterUnclaimed(): void {
     this.#wanted++;
     this.#underWay++;
   }
 
-  settle(): void {
+  /** Called with each turn of the pass. */
+  claimForLasting(): void {
     if (this.#underWay > 0 && this.needed > this.#granted) this.#claim(false).catch(() => {});
   }
 

@@ -402,7 +402,7 @@ export class Pass {
       () => this.exceed(this.#endsAt === job.deadline ? "deadline" : "running"),
       timerDelay(this.millisecondsLeft),
     );
-    this.#lanes.settle();
+    this.#lanes.claimForLasting();
     const turn = this.#preparing === 0 ? this.#turns.pop() : undefined;
     if (turn) {
       this.#mayGoOnSince = turn.at;

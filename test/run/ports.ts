@@ -78,8 +78,8 @@ function inShard(storage, skill, link) {
   return {
     open() {
       session?.stop();
-      const berth = owner.placement.place(0, { onRunner: false });
-      session = new Session(owner, task, skill, { berth, weight: 0, told: 0 });
+      const reservation = owner.placement.place(0, { onRunner: false });
+      session = new Session(owner, task, skill, { reservation, weight: 0, told: 0 });
       const { opening } = session.begin({ nudge() {}, stop() {} });
       return { port: link(session, tasks), opening };
     },

@@ -54,7 +54,7 @@ export class Runners implements Executor {
       countedIn: isolateId(),
     };
     const wire = serve(remotePort(session, this.#tasks));
-    return this.#call(session.berth.object, (runner) => runner.run(wire, booking));
+    return this.#call(session.reservation.object, (runner) => runner.run(wire, booking));
   }
 
   /** A runner that is gone is noticed by the passes that it held. */

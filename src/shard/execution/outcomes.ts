@@ -69,8 +69,15 @@ export async function artifactFor(
   return release(
     result,
     {
-      ...{ skill, origin, inputDigest, accept, resultAsText },
-      ...{ approvals, answerDigests, derivedInput, inputFiles },
+      skill,
+      origin,
+      inputDigest,
+      accept,
+      resultAsText,
+      approvals,
+      answerDigests,
+      derivedInput,
+      inputFiles,
       partnerId: identity.profile.id,
       taskId: task.id,
       attempts: task.attempt,

@@ -6,7 +6,7 @@ import { LIMITS } from "../../lib/limits.ts";
 import type { SkillDefinition } from "../../skill/types.ts";
 
 /** A pass's lanes in one object: the shard, which is 0, or one of its runners. */
-export interface Berth {
+export interface Reservation {
   readonly object: number;
   lanes: number;
 }
@@ -33,21 +33,22 @@ export class Placement {
   readonly #taken: number[] = [0];
 
   /** The lowest object with room, so that as few as possible are awake. */
-  place(lanes: number, { onRunner }: { onRunner: boolean }): Berth {
+  place(lanes: number, { onRunner }: { onRunner: boolean }): Reservation {
     const needed = onRunner ? Math.max(lanes, 1) : lanes;
     let object = onRunner ? 1 : 0;
     while (needed > 0 && (this.#taken[object] ?? 0) + needed > LIMITS.lanes) object++;
-    const berth = { object, lanes: 0 };
-    this.resize(berth, needed);
-    return berth;
+    const reservation = { object, lanes: 0 };
+    this.resize(reservation, needed);
+    return reservation;
   }
 
-  hasRoom({ object, lanes: own }: Berth, lanes: number): boolean {
+  hasRoom({ object, lanes: own }: Reservation, lanes: number): boolean {
     return (this.#taken[object] ?? 0) - own + lanes <= LIMITS.lanes;
   }
 
-  resize(berth: Berth, lanes: number): void {
-    this.#taken[berth.object] = (this.#taken[berth.object] ?? 0) - berth.lanes + lanes;
-    berth.lanes = lanes;
+  resize(reservation: Reservation, lanes: number): void {
+    this.#taken[reservation.object] =
+      (this.#taken[reservation.object] ?? 0) - reservation.lanes + lanes;
+    reservation.lanes = lanes;
   }
 }

@@ -58,6 +58,6 @@ export class Resting {
  * own, and then it asks to be recalled when that comes.
  */
 export function drop(session: Session): void {
-  if (session.berth.object === 0) session.release();
+  if (session.reservation.object === 0) session.release();
   else session.stop();
 }

@@ -109,7 +109,7 @@ export class Scheduler implements Job, Observer, SessionOwner {
     this.#beatAt = now;
     if (!this.#isRecovered || this.#isShaken) this.#recover();
     const busy = [...this.#running.values()].filter(({ since }) => since < now - 5 * SECOND);
-    for (const object of new Set(busy.map(({ session }) => session.berth.object))) {
+    for (const object of new Set(busy.map(({ session }) => session.reservation.object))) {
       if (object > 0) this.#runners.ping(object);
     }
     // A pass that has begun keeps its own time.
@@ -142,8 +142,8 @@ export class Scheduler implements Job, Observer, SessionOwner {
     const task = this.tasks.at(session.n);
     if (running?.session !== session || !task) return;
     session.stop();
-    const berth = this.placement.place(lanes, { onRunner: true });
-    running.session = this.#launch(task, { berth, told, weight: session.weight }, undefined);
+    const reservation = this.placement.place(lanes, { onRunner: true });
+    running.session = this.#launch(task, { reservation, told, weight: session.weight }, undefined);
   }
 
   /** How many more tasks may run. */
@@ -220,7 +220,7 @@ export class Scheduler implements Job, Observer, SessionOwner {
     if (starts === STARTS_AT_ONCE) return void setImmediate(() => this.#fill());
     this.#isFilling = false;
     this.#permits.want(this.#room > 0 ? waiting : new Map());
-    if (this.#queue.size === 0) this.#suspects.settle();
+    if (this.#queue.size === 0) this.#suspects.noteEmptyQueue();
     if (!lacksRoom) return;
     this.#resting.dropHeavy((n) => this.tasks.at(n)?.weight ?? 0);
     this.#lookAgain = setTimeout(() => this.fillSoon(), LOOK_AGAIN);
@@ -242,18 +242,18 @@ export class Scheduler implements Job, Observer, SessionOwner {
     const { permit, weight, suspicion } = needs;
     let session = this.#resting.take(task.n);
     if (session?.deadline === task.deadline) {
-      this.placement.resize(session.berth, session.lanes);
-      if (session.berth.object === 0) session.share.hold(weight);
+      this.placement.resize(session.reservation, session.lanes);
+      if (session.reservation.object === 0) session.share.hold(weight);
       session.resume();
     } else {
       session?.stop();
       // A task with open waits may have left them behind, which only a pass in the shard can show.
       const lanes = task.waits.length > 0 ? 0 : lanesFor(this.#skillOf(task));
-      const berth = this.placement.place(lanes, { onRunner: suspicion > 0 });
+      const reservation = this.placement.place(lanes, { onRunner: suspicion > 0 });
       // A pass that killed the runtime before its start was on disk would not be counted, and would
       // be run for ever. But nobody knows of an awaited task yet, so that may share a flush.
       const ready = isAwaited ? undefined : storage.sync();
-      session = this.#launch(task, { berth, weight, told: 0, firstMessage }, ready);
+      session = this.#launch(task, { reservation, weight, told: 0, firstMessage }, ready);
     }
     this.#running.set(task.n, { needs, session, since: Date.now() });
     if (permit !== undefined) this.#permits.take(permit);
@@ -269,7 +269,7 @@ export class Scheduler implements Job, Observer, SessionOwner {
 
   #launch(task: TaskRow, start: SessionStart, ready: Promise<void> | undefined): Session {
     const session = new Session(this, task, this.#skillOf(task), start);
-    const executor = start.berth.object === 0 ? this.#local : this.#runners;
+    const executor = start.reservation.object === 0 ? this.#local : this.#runners;
     void Promise.resolve(ready)
       .then(() => (session.state === "over" ? undefined : executor.run(session)))
       .catch((error: unknown) => session.state !== "over" && logFault("running a task", error))
@@ -279,7 +279,7 @@ export class Scheduler implements Job, Observer, SessionOwner {
 
   /** A pass is gone. If its task is still taken for running, that was an interruption. */
   #lose(session: Session): void {
-    const { n, hasBegun, berth } = session;
+    const { n, hasBegun, reservation } = session;
     if (this.#resting.get(n) === session) this.#resting.take(n);
     session.stop();
     const requeue = (counts: boolean): void => {
@@ -288,7 +288,7 @@ export class Scheduler implements Job, Observer, SessionOwner {
         counts ? interrupt(tx, task) : tx.update(task, { activity: "queued", due: task.deadline }),
       );
     };
-    if (hasBegun || berth.object === 0) requeue(true);
+    if (hasBegun || reservation.object === 0) requeue(true);
     // A runner that cannot be reached, or is on other code, is no fault of the task.
     else if (this.#running.get(n)?.session === session) setTimeout(requeue, SECOND, false);
   }

@@ -27,7 +27,7 @@ import {
   recordCutOff,
   restFor,
 } from "./outcomes.ts";
-import { type Berth, learn, type Placement } from "./placement.ts";
+import { learn, type Placement, type Reservation } from "./placement.ts";
 
 const STOPPED = "This pass has been stopped.";
 
@@ -42,7 +42,7 @@ export interface SessionOwner {
 }
 
 export interface SessionStart {
-  berth: Berth;
+  reservation: Reservation;
   weight: number;
   told: number;
   /** Given with a task that has just been made, so that it is not read back. */
@@ -59,7 +59,7 @@ export class Session implements Port {
   readonly n: number;
   readonly attempt: number;
   readonly skill: SkillDefinition;
-  readonly berth: Berth;
+  readonly reservation: Reservation;
   readonly deadline: number;
   /** The lanes that its pass has been granted. */
   lanes: number;
@@ -88,8 +88,8 @@ export class Session implements Port {
     this.attempt = task.attempt;
     this.deadline = task.deadline;
     this.skill = skill;
-    this.berth = start.berth;
-    this.lanes = start.berth.lanes;
+    this.reservation = start.reservation;
+    this.lanes = start.reservation.lanes;
     this.weight = start.weight;
     this.#told = start.told;
     this.#firstMessage = start.firstMessage;
@@ -108,7 +108,11 @@ export class Session implements Port {
     const job = {
       ...terms,
       inputVersion: terms.inputVersion ?? task.skillVersion,
-      ...{ taskId, contextId, attempt, firstAttempt, deadline },
+      taskId,
+      contextId,
+      attempt,
+      firstAttempt,
+      deadline,
       partner: identity.partner,
       message: this.#firstMessage ?? deepFreeze(message),
       lanes: this.lanes,
@@ -149,7 +153,7 @@ export class Session implements Port {
 
   release(): void {
     this.share.release();
-    this.#owner.placement.resize(this.berth, 0);
+    this.#owner.placement.resize(this.reservation, 0);
   }
 
   exchange(seen: number, writes: Write[]): Promise<Update> {
@@ -179,10 +183,10 @@ export class Session implements Port {
   async claimLanes(count: number, mayMove: boolean): Promise<boolean> {
     const { placement } = this.#owner;
     // Steps that call nothing have given their lanes back by the next turn.
-    if (mayMove && !placement.hasRoom(this.berth, count)) await new Promise(setImmediate);
+    if (mayMove && !placement.hasRoom(this.reservation, count)) await new Promise(setImmediate);
     if (this.state === "over") return true;
-    if (mayMove && !placement.hasRoom(this.berth, count)) return false;
-    placement.resize(this.berth, count);
+    if (mayMove && !placement.hasRoom(this.reservation, count)) return false;
+    placement.resize(this.reservation, count);
     this.lanes = count;
     return true;
   }
@@ -192,7 +196,7 @@ export class Session implements Port {
     const task = this.#task;
     learn(this.skill, footprint.lanes);
     // A runner's pass will be stopped, so one that has got on gets its second look however late it is.
-    const isOwedALook = this.berth.object > 0 && seen > this.#beganAt && rest.mayGoOnSince;
+    const isOwedALook = this.reservation.object > 0 && seen > this.#beganAt && rest.mayGoOnSince;
     const due = isOwedALook ? { ...rest, mayGoOnSince: Date.now() } : rest;
     this.#commit((tx) => {
       restFor(tx, task, due, Math.max(task.weight, footprint.weight));

@@ -51,8 +51,8 @@ export class Suspects {
     this.renew();
   }
 
-  /** For when none is queued. */
-  settle(): void {
+  /** With none queued and none running, the next crash begins a new search. */
+  noteEmptyQueue(): void {
     if (this.#running.size === 0) this.#peaks.clear();
   }
 

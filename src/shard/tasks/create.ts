@@ -21,7 +21,7 @@ export interface NewTask {
 }
 
 export function createTask(tx: Transaction, draft: NewTask): TaskRow {
-  const { skill, sender, terms, deadline } = draft;
+  const { skill, sender, terms, deadline, startsNow } = draft;
   const now = Date.now();
   const n = highestRow(tx.storage) + 1;
   const contextId = draft.message.contextId ?? sender.messageKey;
@@ -32,9 +32,9 @@ export function createTask(tx: Transaction, draft: NewTask): TaskRow {
     contextGiven: contextId === sender.messageKey ? 0 : 1,
     skill: skill.id,
     skillVersion: skill.version,
-    ...(draft.startsNow
-      ? { state: "TASK_STATE_WORKING", activity: "running", due: null }
-      : { state: "TASK_STATE_SUBMITTED", activity: "queued", due: deadline }),
+    state: startsNow ? "TASK_STATE_WORKING" : "TASK_STATE_SUBMITTED",
+    activity: startsNow ? "running" : "queued",
+    due: startsNow ? null : deadline,
     attempt: 1,
     firstAttempt: 1,
     interruptions: 0,

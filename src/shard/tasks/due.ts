@@ -15,7 +15,7 @@ const BATCH = 100;
 export function dueTimes(tasks: Tasks, alarm: Alarm): Job & Observer {
   const { storage } = tasks;
 
-  function attend(tx: Transaction, n: number, now: number): void {
+  function wakeOrEnd(tx: Transaction, n: number, now: number): void {
     const task = tx.current({ n });
     if (task.activity === "ended" || task.activity === "erased") expire(tasks, tx, task, now);
     else if (now >= task.deadline) fail(tx, task, { kind: "limit", limit: "deadline" });
@@ -28,7 +28,7 @@ export function dueTimes(tasks: Tasks, alarm: Alarm): Job & Observer {
     run(now) {
       for (const n of dueTasks(storage, now, BATCH)) {
         try {
-          tasks.commit((tx) => attend(tx, n, now));
+          tasks.commit((tx) => wakeOrEnd(tx, n, now));
         } catch (error) {
           logFault("waking a task", error);
           postponeTask(storage, n, now + LIMITS.heartbeat);

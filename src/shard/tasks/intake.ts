@@ -126,7 +126,11 @@ export class Intake {
     const { skillId, skillVersion, accept, hops } = conditions;
     const { partner, profile } = tasks.identity;
     const { skill, terms } = await admitRequest(tasks.agent, {
-      ...{ message, skillId, skillVersion, partner, env },
+      message,
+      skillId,
+      skillVersion,
+      partner,
+      env,
       acceptedOutputModes: configuration?.acceptedOutputModes,
       through: options.through,
       granted: profile.skills,
@@ -135,7 +139,9 @@ export class Intake {
     const read = hasInput ? await readRequest(skill, message, terms.inputVersion) : undefined;
     const { traceparent, digest: inputDigest } = sender;
     return {
-      ...{ skill, message, sender },
+      skill,
+      message,
+      sender,
       deadline: shortened(Date.now() + skill.limits.deadline, conditions),
       reference: read && referenceOf(skill, read.input),
       terms: {

@@ -37,10 +37,11 @@ export function suspend(
   more?: Changes,
 ): TaskRow {
   // Waits that were open keep their place and their votes.
-  const [was, is] = [task.waits, wanted].map((waits) => new Set(waits.map(({ seq }) => seq)));
+  const was = new Set(task.waits.map(({ seq }) => seq));
+  const is = new Set(wanted.map(({ seq }) => seq));
   const waits = [
-    ...task.waits.filter(({ seq }) => is?.has(seq)),
-    ...wanted.filter(({ seq }) => !was?.has(seq)),
+    ...task.waits.filter(({ seq }) => is.has(seq)),
+    ...wanted.filter(({ seq }) => !was.has(seq)),
   ];
   const due = Math.min(wakeAt, task.deadline, firstLeaseEnd(waits));
   const changes = { ...more, activity: "waiting", interruptions: 0, waits, due } as const;

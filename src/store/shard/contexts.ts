@@ -6,7 +6,9 @@ import type { TaskState } from "../../protocol/types.ts";
 import { first, run, type Storage } from "../sql.ts";
 import type { TaskRow } from "./tasks.ts";
 
-const NAMED = "FROM tasks INDEXED BY tasks_by_context WHERE contextGiven AND contextId = ?";
+/** What follows `FROM tasks`, for the tasks that named a context. */
+export const IN_CONTEXT = "INDEXED BY tasks_by_context WHERE contextGiven AND contextId = ?";
+const NAMED = `FROM tasks ${IN_CONTEXT}`;
 
 /** How many of the tasks that named it are in a state, or nothing if it is not indexed. */
 export function countInContext(

@@ -3,7 +3,7 @@
 import type { Encoded } from "../../lib/json.ts";
 import { isTerminal, TASK_STATES, type TaskState, TERMINAL_STATES } from "../../protocol/types.ts";
 import { all, first, type SqlValue, type Storage } from "../sql.ts";
-import { countInContext } from "./contexts.ts";
+import { countInContext, IN_CONTEXT } from "./contexts.ts";
 import { type Activity, type Ending, selectTasks, type TaskRow } from "./tasks.ts";
 
 export interface Criteria {
@@ -13,6 +13,7 @@ export interface Criteria {
   since?: number | undefined;
 }
 
+/** Where a task stands in the order of updates. */
 export interface Place {
   n: number;
   updatedAt: number;
@@ -21,7 +22,6 @@ export interface Place {
 /** The task whose first message's key is the context, if it is stored. */
 const FOUNDER =
   "n = (SELECT task FROM messages WHERE key = ?) AND NOT contextGiven AND contextId = ?";
-const NAMED = "tasks INDEXED BY tasks_by_context WHERE contextGiven AND contextId = ?";
 
 interface Range {
   from: string;
@@ -52,7 +52,7 @@ function rangesOf(storage: Storage, { state, contextId, skill, since = 0 }: Crit
       ? states.map((one) =>
           range("context_tasks WHERE contextId = ? AND state = ?", contextId, one),
         )
-      : [range(`${NAMED} ${inState}`, contextId, state ?? null)]),
+      : [range(`tasks ${IN_CONTEXT} ${inState}`, contextId, state ?? null)]),
   ];
 }
 
@@ -101,7 +101,7 @@ export function countMatching(storage: Storage, criteria: Criteria): number {
 /** The tasks that came before this one in its context, the latest first. */
 export function earlierTasks(storage: Storage, task: TaskRow, limit: number): TaskRow[] {
   const { contextId, n } = task;
-  const named = `${NAMED.replace("tasks", "")} AND n < ? ORDER BY n DESC LIMIT ?`;
+  const named = `${IN_CONTEXT} AND n < ? ORDER BY n DESC LIMIT ?`;
   return [
     ...selectTasks(storage, named, contextId, n, limit),
     ...selectTasks(storage, `WHERE ${FOUNDER} AND n < ?`, contextId, contextId, n),
@@ -112,7 +112,7 @@ export function earlierTasks(storage: Storage, task: TaskRow, limit: number): Ta
 
 /** The rows of the next tasks in this one's context, less those of its own batch. */
 export function laterTasks(storage: Storage, task: TaskRow, limit: number): number[] {
-  const query = `SELECT n FROM (SELECT n, parent FROM ${NAMED} AND n > ? ORDER BY n LIMIT ?)
+  const query = `SELECT n FROM (SELECT n, parent FROM tasks ${IN_CONTEXT} AND n > ? ORDER BY n LIMIT ?)
     WHERE coalesce(parent != ?, TRUE)`;
   const rows = all<{ n: number }>(storage, query, task.contextId, task.n, limit, task.parent);
   return rows.map(({ n }) => n);

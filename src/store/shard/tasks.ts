@@ -111,9 +111,19 @@ const UPDATE = `UPDATE tasks SET (${CHANGING}) = (${Array(14).fill("?")}) WHERE 
 
 function changingOf(task: TaskRow): SqlValue[] {
   return [
-    ...[task.skillVersion, task.state, task.activity, task.attempt, task.firstAttempt],
-    ...[task.interruptions, task.updatedAt, task.deadline, task.due, task.statusSeq],
-    ...[encode(task.waits), task.ending && encode(task.ending), task.weight],
+    task.skillVersion,
+    task.state,
+    task.activity,
+    task.attempt,
+    task.firstAttempt,
+    task.interruptions,
+    task.updatedAt,
+    task.deadline,
+    task.due,
+    task.statusSeq,
+    encode(task.waits),
+    task.ending && encode(task.ending),
+    task.weight,
     task.turns && encode(task.turns),
   ];
 }
