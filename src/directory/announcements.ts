@@ -98,7 +98,7 @@ export function announce(directory: Directory, type: WebhookEvent, data: object)
 
 export function listAnnouncements({ storage }: Directory, page: PageRequest): Page<Undelivered> {
   const { items, nextPageToken } = readAnnouncements(storage, page);
-  return { items: items.map(describe), nextPageToken };
+  return { items: items.map(viewOf), nextPageToken };
 }
 
 /** Tries a dead letter again from the start, or a pending one now. */
@@ -111,7 +111,7 @@ export function replayAnnouncement(directory: Directory, id: string): Undelivere
   const replayed: Announcement = { ...found, state: "pending", since: now, tries: 0, due: now };
   updateAnnouncement(directory.storage, replayed);
   directory.arm();
-  return describe(replayed);
+  return viewOf(replayed);
 }
 
 export function announceJob(directory: Directory): Job {
@@ -128,7 +128,7 @@ export function announceJob(directory: Directory): Job {
       const tries = readDueAnnouncements(storage, now, AT_ONCE).map(async (announcement) => {
         if (announcement.state === "dead") return deleteAnnouncement(storage, announcement.id);
         updateAnnouncement(storage, { ...announcement, due: busyUntil });
-        settle(directory, announcement, await send(directory, announcement));
+        recordTry(directory, announcement, await send(directory, announcement));
       });
       await Promise.all(tries);
       busyUntil = 0;
@@ -164,7 +164,7 @@ async function send(directory: Directory, { id, body }: Announcement): Promise<D
   }
 }
 
-function settle({ storage }: Directory, tried: Announcement, result: DeliveryResult): void {
+function recordTry({ storage }: Directory, tried: Announcement, result: DeliveryResult): void {
   if (result.outcome === "delivered") {
     deleteAnnouncement(storage, tried.id);
     return;
@@ -183,7 +183,7 @@ function settle({ storage }: Directory, tried: Announcement, result: DeliveryRes
   });
 }
 
-function describe({ id, state, tries, since, due, failure }: Announcement): Undelivered {
+function viewOf({ id, state, tries, since, due, failure }: Announcement): Undelivered {
   return {
     id,
     state,

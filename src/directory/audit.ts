@@ -1,4 +1,4 @@
-/** The audit trail. An entry is written with the change that it tells of, so neither is ever alone. */
+/** The audit trail. An entry is committed together with the change that it records. */
 import { canonical } from "../lib/digest.ts";
 import { log } from "../lib/log.ts";
 import { type AuditAction, type Difference, insertAudit } from "../store/directory/audit.ts";

@@ -21,10 +21,10 @@ export interface BoardItem extends Omit<BoardListing, "kind" | "seq" | "since" |
   holder?: { worker: string; expiresAt: string };
 }
 
-/** How long an offered item waits for its shard's word, before it is offered to another. */
+/** How long a shard has to report the claim of an offered item, before it is offered again. */
 const RESERVED = 5 * SECOND;
 
-export function fileListing(directory: Directory, key: string, stored: StoredListing): void {
+export function putOnBoard(directory: Directory, key: string, stored: StoredListing): void {
   writeListing(directory.storage, key, stored);
   if (stored.listing.holder) return;
   // A worker that has hung up cannot always be told from one that still waits, and would take the
@@ -35,7 +35,7 @@ export function fileListing(directory: Directory, key: string, stored: StoredLis
   claimant?.wake();
 }
 
-/** The queue's oldest free item, as soon as there is one, or nothing after `patience`. */
+/** The queue's oldest free item as soon as there is one, or nothing after `patience` ms. */
 export async function offerItem(
   directory: Directory,
   { queue, worker, patience }: { queue: string; worker: string; patience: number },

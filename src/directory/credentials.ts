@@ -13,10 +13,9 @@ import {
 } from "../store/directory/partners.ts";
 import { audit } from "./audit.ts";
 import type { Directory } from "./context.ts";
-import { accountOf, type PartnerAccount, requirePartner } from "./partners.ts";
-import { revise } from "./profiles.ts";
+import { type PartnerAccount, requirePartner, revisePartner } from "./partners.ts";
 
-export interface KeyHolder {
+export interface KeyOwner {
   partnerId: string;
   shards: number;
   suspended: boolean;
@@ -41,7 +40,7 @@ export function findKey(
   directory: Directory,
   hash: string,
   { orEnded = false }: { orEnded?: boolean } = {},
-): KeyHolder | undefined {
+): KeyOwner | undefined {
   const key = readKeyByHash(directory.storage, hash);
   if (!key) return undefined;
   const expiresAt = key.expiresAt ?? undefined;
@@ -69,7 +68,7 @@ export function findTrusts({ storage }: Directory, issuer: string): Trust[] {
 }
 
 /** Adds a key. With an `overlap` in milliseconds, the older keys stop working after that long. */
-export async function addKey(
+export function addKey(
   directory: Directory,
   partnerId: string,
   key: { id: string; hash: string },
@@ -77,7 +76,7 @@ export async function addKey(
   by: string,
 ): Promise<PartnerAccount> {
   const { storage } = directory;
-  const revised = await revise(directory, (now) => {
+  return revisePartner(directory, (now) => {
     const partner = requirePartner(directory, partnerId);
     if (readKey(storage, key.id)) return partner;
     if (overlap !== undefined) {
@@ -96,16 +95,15 @@ export async function addKey(
     audit(directory, by, "key.added", partnerId, { after });
     return partner;
   });
-  return accountOf(directory, revised);
 }
 
-export async function revokeKey(
+export function revokeKey(
   directory: Directory,
   partnerId: string,
   keyId: string,
   by: string,
 ): Promise<PartnerAccount> {
-  const revised = await revise(directory, () => {
+  return revisePartner(directory, () => {
     const partner = requirePartner(directory, partnerId);
     const key = readKey(directory.storage, keyId);
     if (key?.partnerId !== partnerId) {
@@ -115,18 +113,17 @@ export async function revokeKey(
     if (key.expiresAt !== 0) audit(directory, by, "key.revoked", partnerId, { before: { keyId } });
     return partner;
   });
-  return accountOf(directory, revised);
 }
 
 /** Adds a secret. The older ones go on signing beside it for `overlap` milliseconds at most. */
-export async function addWebhookSecret(
+export function addWebhookSecret(
   directory: Directory,
   partnerId: string,
   sealed: string,
   overlap: number,
   by: string,
 ): Promise<PartnerAccount> {
-  const revised = await revise(directory, (now) => {
+  return revisePartner(directory, (now) => {
     const partner = requirePartner(directory, partnerId);
     if (partner.webhookSecrets.some((secret) => secret.sealed === sealed)) return partner;
     const end = endOfOverlap(now, overlap);
@@ -143,26 +140,24 @@ export async function addWebhookSecret(
     audit(directory, by, "webhook-secret.rotated", partnerId, { after });
     return { ...partner, webhookSecrets: [{ sealed }, ...older] };
   });
-  return accountOf(directory, revised);
 }
 
 /** Leaves only the newest secret to sign deliveries. */
-export async function stopOldWebhookSecrets(
+export function stopOldWebhookSecrets(
   directory: Directory,
   partnerId: string,
   by: string,
 ): Promise<PartnerAccount> {
-  const revised = await revise(directory, (now) => {
+  return revisePartner(directory, (now) => {
     const partner = requirePartner(directory, partnerId);
     if (partner.webhookSecrets.some(({ expiresAt = 0 }) => expiresAt > now)) {
       audit(directory, by, "webhook-secret.stopped", partnerId);
     }
     return { ...partner, webhookSecrets: partner.webhookSecrets.slice(0, 1) };
   });
-  return accountOf(directory, revised);
 }
 
-/** No overlap must not depend on a shard's clock agreeing with this one. */
+/** An overlap of 0 ends at time 0, which is past even on a shard whose clock is behind. */
 function endOfOverlap(now: number, overlap: number): number {
   return overlap === 0 ? 0 : now + overlap;
 }

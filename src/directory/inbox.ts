@@ -55,30 +55,33 @@ export async function inboxTime(directory: Directory): Promise<number> {
   return Date.now();
 }
 
-export function fileEntry(
+export function putInInbox(
   directory: Directory,
   partnerId: string,
   key: string,
   entry: InboxEntry,
 ): void {
   const { storage } = directory;
-  const filed = readEntry(storage, partnerId, key);
+  const stored = readEntry(storage, partnerId, key);
   // A first vote of two changes an item's summary, and is no reason to announce it again.
-  if (filed && isSameWait(filed.entry, entry)) updateEntry(storage, filed.position, entry);
+  if (stored && isSameWait(stored.entry, entry)) updateEntry(storage, stored.position, entry);
   else announceItem(directory, "inbox.added", appendEntry(storage, partnerId, key, entry));
 }
 
-export function filePeer({ storage }: Directory, peerId: string): void {
+export function putPeerInInbox({ storage }: Directory, peerId: string): void {
   const summary = `The peer ${peerId} is not called: no pinned key has signed its card.`;
   const entry = { taskId: "", skill: "", peerId, summary, since: Date.now() };
   appendEntry(storage, NO_PARTNER, peerId, { kind: "peer", ...entry });
 }
 
-export function withdrawPeer({ storage }: Directory, peerId: string): void {
+export function takePeerFromInbox({ storage }: Directory, peerId: string): void {
   deleteEntry(storage, NO_PARTNER, peerId);
 }
 
-/** Its task is gone, so no shard can settle such a note. Says whether it was there. */
+/**
+ * Removes the note of an undelivered notification, which no shard can do since its task is gone.
+ * Says whether it was there.
+ */
 export function dismissUndelivered(
   { storage }: Directory,
   partnerId: string,
@@ -90,7 +93,7 @@ export function dismissUndelivered(
   return true;
 }
 
-/** Each such note is kept for equally long, so the oldest is the first to expire. */
+/** Notes of undelivered notifications are all kept equally long, so the oldest expires first. */
 export function dropUndeliveredJob({ storage }: Directory): Job {
   return {
     name: "dropping notes of undelivered notifications",
@@ -108,27 +111,27 @@ export function dropUndeliveredJob({ storage }: Directory): Job {
 /** Announces each item once more when it has waited too long, if the webhook asks for that. */
 export function overdueJob(directory: Directory): Job {
   const { storage } = directory;
-  const patience = (): number | undefined => {
+  const overdueAfter = (): number | undefined => {
     const asked = subscriptionTo(directory, "inbox.overdue");
     return asked && (asked.overdueAfterSeconds ?? OVERDUE_AFTER / SECOND) * SECOND;
   };
   return {
     name: "finding overdue items",
     nextDue() {
-      const after = patience();
+      const after = overdueAfter();
       const since = after && oldestNotOverdue(storage);
       return after && since && since + after;
     },
     async run(now) {
-      const overdue = takeOverdue(storage, now - (patience() ?? now));
+      const overdue = takeOverdue(storage, now - (overdueAfter() ?? now));
       for (const stored of overdue) announceItem(directory, "inbox.overdue", stored);
     },
   };
 }
 
 /**
- * The partner's data does not leave for a chat service. That is the reference, and the reason for
- * which a task is outdated, since that may quote what its `upgrade` threw.
+ * Leaves out the partner's data, since the webhook may be a chat service: the reference, and why a
+ * task is outdated, which may quote what its `upgrade` threw.
  */
 function announceItem(
   directory: Directory,

@@ -3,9 +3,9 @@ import { deleteEntry } from "../store/directory/inbox.ts";
 import { takeUnseen } from "../store/directory/serials.ts";
 import type { Notice } from "../store/notice.ts";
 import { announce } from "./announcements.ts";
-import { fileListing } from "./board.ts";
+import { putOnBoard } from "./board.ts";
 import type { Directory } from "./context.ts";
-import { fileEntry } from "./inbox.ts";
+import { putInInbox } from "./inbox.ts";
 import { abandon } from "./peer-cancellations.ts";
 
 /** Takes in what a shard's outbox sent, each notice once. */
@@ -27,9 +27,9 @@ export function notify(
         deleteEntry(storage, partnerId, key);
         deleteListing(storage, partnerId, key);
       } else if (notice.entry.kind === "board") {
-        fileListing(directory, key, { partnerId, shard, listing: notice.entry });
+        putOnBoard(directory, key, { partnerId, shard, listing: notice.entry });
       } else {
-        fileEntry(directory, partnerId, key, notice.entry);
+        putInInbox(directory, partnerId, key, notice.entry);
       }
     }
   });

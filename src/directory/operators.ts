@@ -63,11 +63,11 @@ export function changeOperator(
 }
 
 export function findOperator({ storage }: Directory, hash: string): Operator | undefined {
-  return ifLive(readOperatorByHash(storage, hash));
+  return unlessRevoked(readOperatorByHash(storage, hash));
 }
 
 export function findOperatorByEmail({ storage }: Directory, email: string): Operator | undefined {
-  return ifLive(readOperatorByEmail(storage, email));
+  return unlessRevoked(readOperatorByEmail(storage, email));
 }
 
 export function replaceOperatorToken(
@@ -87,14 +87,15 @@ export function revokeOperator(directory: Directory, id: string, by: string): Op
   if (account.revokedAt) return account;
   const revoked = { ...account, revokedAt: new Date().toISOString() };
   writeOperator(directory.storage, revoked, hash);
-  audit(directory, by, "operator.revoked", id, { before: ifLive(account) });
+  audit(directory, by, "operator.revoked", id, { before: unlessRevoked(account) });
   return revoked;
 }
 
 /** Throws unless the settings fit the role, the partners exist and the address is nobody else's. */
 function admit({ storage }: Directory, { id, role, queues, partners, email }: Operator): void {
-  if (queues && role !== "worker")
+  if (queues && role !== "worker") {
     throw invalidField("queues", "only a worker is limited to queues");
+  }
   if (partners && role !== "reviewer") {
     throw invalidField("partners", "only a reviewer is limited to partners");
   }
@@ -110,7 +111,7 @@ function admit({ storage }: Directory, { id, role, queues, partners, email }: Op
   }
 }
 
-function ifLive(account: OperatorAccount | undefined): Operator | undefined {
+function unlessRevoked(account: OperatorAccount | undefined): Operator | undefined {
   if (!account || account.revokedAt) return undefined;
   const { createdAt: _, ...operator } = account;
   return operator;

@@ -16,7 +16,7 @@ import {
 import type { LocationHint, PartnerLimits, PartnerProfile } from "../store/profile.ts";
 import { audit, auditChange } from "./audit.ts";
 import type { Directory } from "./context.ts";
-import { revise } from "./profiles.ts";
+import { publishRevision } from "./profiles.ts";
 
 /** A partner as operators see it, with no secret. */
 export interface PartnerAccount
@@ -55,14 +55,14 @@ export interface NewPartner {
 
 const DEFAULT_LIMITS = { requestsPerSecond: 200, openTasks: 10_000, runningTasks: 1000 };
 
-export async function addPartner(
+export function addPartner(
   directory: Directory,
   added: NewPartner,
   by: string,
 ): Promise<PartnerAccount> {
   const { storage } = directory;
   const { id, key } = added;
-  const partner = await revise(directory, (now) => {
+  return revisePartner(directory, (now) => {
     const existing = readPartner(storage, id);
     if (existing && readKey(storage, key.id)) return existing;
     if (existing) {
@@ -89,22 +89,20 @@ export async function addPartner(
     audit(directory, by, "partner.added", id, { after: { ...settingsOf(made), keyId: key.id } });
     return made;
   });
-  return accountOf(directory, partner);
 }
 
-export async function changePartner(
+export function changePartner(
   directory: Directory,
   id: string,
   change: PartnerChange,
   by: string,
 ): Promise<PartnerAccount> {
-  const partner = await revise(directory, () => {
+  return revisePartner(directory, () => {
     const before = requirePartner(directory, id);
     const after = changed(directory, before, change);
     auditChange(directory, by, "partner.changed", id, settingsOf(before), settingsOf(after));
     return after;
   });
-  return accountOf(directory, partner);
 }
 
 export function getPartner(directory: Directory, id: string): PartnerAccount {
@@ -129,7 +127,15 @@ export function noSuchPartner(id: string): ApiError {
   return new ApiError("NOT_FOUND", `There is no partner "${id}".`);
 }
 
-export function accountOf({ storage }: Directory, partner: StoredPartner): PartnerAccount {
+/** Commits a change, and resolves once every shard has it. */
+export async function revisePartner(
+  directory: Directory,
+  change: (now: number) => StoredPartner,
+): Promise<PartnerAccount> {
+  return accountOf(directory, await publishRevision(directory, change));
+}
+
+function accountOf({ storage }: Directory, partner: StoredPartner): PartnerAccount {
   const oldUntil = Math.max(...partner.webhookSecrets.map(({ expiresAt = 0 }) => expiresAt));
   return {
     ...settingsOf(partner),

@@ -33,7 +33,7 @@ export function cancelJob(directory: Directory): Job {
     name: "canceling a peer's task",
     nextDue() {
       const due = readCancellations(storage, 1)[0]?.due;
-      // The end of a call arms the alarm again, and this only stands in for a crash.
+      // The end of a call arms the alarm again, so the later time matters only after a crash.
       return due === undefined || calling < AT_ONCE
         ? due
         : Math.max(due, Date.now() + READ_TIMEOUT);
@@ -47,7 +47,7 @@ export function cancelJob(directory: Directory): Job {
         if (next === undefined) return deleteCancellation(storage, cancellation);
         writeCancellation(storage, { ...cancellation, tries, due: next });
         calling++;
-        if (await tell(directory, cancellation)) deleteCancellation(storage, cancellation);
+        if (await cancelAtPeer(directory, cancellation)) deleteCancellation(storage, cancellation);
         calling--;
         directory.arm();
       });
@@ -56,8 +56,8 @@ export function cancelJob(directory: Directory): Job {
   };
 }
 
-/** Whether there is no more to do. A refusal settles it: the task has ended, or is not ours. */
-async function tell(
+/** Whether there is no more to do, as after a refusal: the task has ended, or is not ours. */
+async function cancelAtPeer(
   { storage, settings }: Directory,
   { peer: id, remoteTaskId }: Cancellation,
 ): Promise<boolean> {

@@ -32,7 +32,7 @@ import {
 import { announce } from "./announcements.ts";
 import { audit, auditChange } from "./audit.ts";
 import type { Directory } from "./context.ts";
-import { filePeer, withdrawPeer } from "./inbox.ts";
+import { putPeerInInbox, takePeerFromInbox } from "./inbox.ts";
 
 /** What a card must be signed by. With neither, any key on the card's own origin will do. */
 export interface CardTrust {
@@ -49,7 +49,7 @@ export interface PeerChange extends Omit<PeerCredential, "oauth"> {
 export interface NewPeer extends PeerChange, CardTrust {
   id: string;
   url: string;
-  /** Set by the caller, so that a repeat of this call is known for one. */
+  /** Set by the caller, so that a repeat of this call is recognised. */
   createdAt: number;
 }
 
@@ -66,7 +66,7 @@ export async function addPeer(
 ): Promise<StoredPeer> {
   const { storage } = directory;
   const { id, url, createdAt } = request;
-  const repeated = (): StoredPeer | undefined => {
+  const alreadyAdded = (): StoredPeer | undefined => {
     const existing = readPeer(storage, id);
     if (existing?.createdAt === createdAt && existing.url === url) return existing;
     if (existing) {
@@ -75,7 +75,7 @@ export async function addPeer(
     if (countPeers(storage) < MAX_PEERS) return undefined;
     throw new ApiError("CONFLICT", `The registry is full at ${MAX_PEERS} peers. Remove one first.`);
   };
-  const known = repeated();
+  const known = alreadyAdded();
   if (known) return known;
   const agent = await fetchCard(directory, url, request, request).catch(toRefusal);
   const card = cardOf(agent);
@@ -89,7 +89,7 @@ export async function addPeer(
     createdAt,
     checkedAt: Date.now(),
   };
-  const raced = repeated();
+  const raced = alreadyAdded();
   if (raced) return raced;
   insertPeer(storage, peer, Date.now() + REFRESH_INTERVAL);
   audit(directory, by, "peer.added", id, { after: settingsOf(peer) });
@@ -117,7 +117,7 @@ export async function changePeer(
 
 /**
  * Pins the key that an operator names, if that key has signed the card that is served now. Allowing
- * an unsigned card is no word on any key, so it never pins a new one.
+ * an unsigned card confirms no key, so it never pins a new one.
  */
 export async function acceptPeer(
   directory: Directory,
@@ -142,7 +142,7 @@ export function removePeer(directory: Directory, id: string, by: string): void {
   const peer = readPeer(directory.storage, id);
   if (!peer) return;
   deletePeer(directory.storage, id);
-  withdrawPeer(directory, id);
+  takePeerFromInbox(directory, id);
   audit(directory, by, "peer.removed", id, { before: settingsOf(peer) });
 }
 
@@ -262,9 +262,9 @@ function revise(
   updatePeer(directory.storage, peer);
   const credential = peer.sealed === now.sealed ? undefined : "replaced";
   auditChange(directory, by, action, id, settingsOf(now), { ...settingsOf(peer), credential });
-  if (now.offered && !offered) withdrawPeer(directory, id);
+  if (now.offered && !offered) takePeerFromInbox(directory, id);
   if (offered && !now.offered) {
-    filePeer(directory, id);
+    putPeerInInbox(directory, id);
     announce(directory, "peer.stopped", { id, offered });
     directory.arm();
   }

@@ -31,7 +31,7 @@ const RETRY_AFTER = 10 * SECOND;
  * Commits what `change` returns as the partner's next revision, and resolves once every shard has
  * it. If one cannot be reached this throws, and the alarm goes on trying.
  */
-export async function revise(
+export async function publishRevision(
   directory: Directory,
   change: (now: number) => StoredPartner,
 ): Promise<StoredPartner> {

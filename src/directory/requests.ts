@@ -11,8 +11,9 @@ import {
 } from "../store/directory/requests.ts";
 import type { Directory } from "./context.ts";
 
-/** Short, because a reply may hold a secret of which otherwise only a hash is stored. */
+/** How long a repeat gets the first reply. Short, because a reply may hold a secret. */
 const REPLY_KEPT = 10 * MINUTE;
+/** How long a repeat is still refused after that. */
 const KEY_KEPT = 30 * DAY;
 
 /** What the first request under this key stored. If this is the first, that is `sealed`. */

@@ -9,6 +9,7 @@ import { fromReply, type Reply } from "../protocol/errors.ts";
 import { versionsIn } from "../rollout/build.ts";
 import { readShardCounts } from "../store/directory/partners.ts";
 import type { Directory } from "./context.ts";
+import { fanOut } from "./fan-out.ts";
 
 /** What the directory needs of a shard. */
 interface Examinable {
@@ -22,13 +23,13 @@ export interface Sweep extends Job {
 
 /** The skills' versions that every shard has been swept for. */
 const SWEPT_FOR = "waybill:versions";
-const AT_ONCE = 50;
-const PATIENCE = 5 * SECOND;
+const LONGEST_WAIT = 5 * SECOND;
 
 export function sweepJob(directory: Directory, kept: SyncKvStorage): Sweep {
   const { storage, platform } = directory;
   const versions = versionsIn(platform.build);
   let due = kept.get(SWEPT_FOR) === versions ? undefined : 0;
+  /** The shards that the last round missed. Absent before the first. */
   let left: string[] | undefined;
   let round: Promise<void> | undefined;
   let rounds = 0;
@@ -45,27 +46,22 @@ export function sweepJob(directory: Directory, kept: SyncKvStorage): Sweep {
     }
   }
 
-  async function visit(): Promise<void> {
+  async function askShards(): Promise<void> {
     due = Date.now() + MINUTE;
     const names =
       left ??
       readShardCounts(storage, {}).flatMap(({ id, shards }) =>
         Array.from({ length: shards }, (_, index) => objectNames.shard(id, index)),
       );
-    const missed: string[] = [];
-    const queue = names.values();
-    const work = async (): Promise<void> => {
-      for (const name of queue) if (!(await isSwept(name))) missed.push(name);
-    };
-    await Promise.all(Array.from({ length: AT_ONCE }, work));
-    left = missed;
-    due = missed.length > 0 ? Date.now() + Math.min(2 ** rounds++ * SECOND, 5 * MINUTE) : undefined;
+    const swept = await fanOut(names, isSwept);
+    left = names.filter((_, at) => !swept[at]);
+    due = left.length > 0 ? Date.now() + Math.min(2 ** rounds++ * SECOND, 5 * MINUTE) : undefined;
     if (due === undefined) kept.put(SWEPT_FOR, versions);
     directory.arm();
   }
 
   function run(): Promise<void> {
-    round ??= visit().finally(() => {
+    round ??= askShards().finally(() => {
       round = undefined;
     });
     return round;
@@ -79,7 +75,7 @@ export function sweepJob(directory: Directory, kept: SyncKvStorage): Sweep {
     async finished() {
       if (due === undefined || left) return;
       const late = Promise.withResolvers<void>();
-      const timer = setTimeout(late.resolve, PATIENCE);
+      const timer = setTimeout(late.resolve, LONGEST_WAIT);
       await Promise.race([run(), late.promise]).finally(() => clearTimeout(timer));
     },
   };

@@ -9,7 +9,7 @@ import { QUEUE_HINT, QUEUE_NAME } from "../../store/board.ts";
 import type { Service } from "../service.ts";
 import { type Operator, requirePermission, scopeOf } from "./access.ts";
 import { AnyJson, formatTime, IdFilter, NumberedPageQuery } from "./fields.ts";
-import { callHolder } from "./shards.ts";
+import { callShardOf } from "./shards.ts";
 
 export const Queue = z.string().regex(QUEUE_NAME, QUEUE_HINT);
 
@@ -131,5 +131,5 @@ async function onClaim<T>(
     throw new ApiError("NOT_FOUND", "That is not the id of a claim.");
   }
   const hold = { taskId, seq: Number(seq), lease, worker: operator.id };
-  return callHolder(service, operator, partnerId, taskId, (shard) => call(shard, hold));
+  return callShardOf(service, operator, partnerId, taskId, (shard) => call(shard, hold));
 }

@@ -1,5 +1,6 @@
-/** Settling many items of the inbox at once, as after an outage or a fix. */
+/** Acting on many items of the inbox at once, as after an outage or a fix. */
 import * as z from "zod";
+import { fanOut } from "../../directory/fan-out.ts";
 import { invalidFields } from "../../protocol/errors.ts";
 import { shardOfTask } from "../../store/ids.ts";
 import type { InboxKind } from "../../store/notice.ts";
@@ -8,7 +9,7 @@ import { type Operator, requirePermission, scopeOf } from "./access.ts";
 import { formatTime, IdFilter, Note, Repeatable, Term, Time } from "./fields.ts";
 import { once } from "./once.ts";
 import { findPartner } from "./partners.ts";
-import { fanOut, refsOf } from "./shards.ts";
+import { refsOf } from "./shards.ts";
 
 export const RetryHeldRequest = Repeatable.extend({
   skill: Term.min(1),
@@ -95,7 +96,7 @@ export async function replayDeadLetters(
   partnerId: string,
   request: DeadLettersRequest,
 ): Promise<{ replayed: number; paused: boolean }> {
-  const { count, paused } = await settleAll(service, operator, partnerId, request, "replay");
+  const { count, paused } = await actOnDeadLetters(service, operator, partnerId, request, "replay");
   return { replayed: count, paused };
 }
 
@@ -105,11 +106,11 @@ export async function dismissDeadLetters(
   partnerId: string,
   request: DeadLettersRequest,
 ): Promise<{ dismissed: number }> {
-  const { count } = await settleAll(service, operator, partnerId, request, "dismiss");
+  const { count } = await actOnDeadLetters(service, operator, partnerId, request, "dismiss");
   return { dismissed: count };
 }
 
-async function settleAll(
+async function actOnDeadLetters(
   service: Service,
   operator: Operator,
   partnerId: string,

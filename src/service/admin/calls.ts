@@ -2,7 +2,6 @@
  * Every call of the operator API. The routes, the OpenAPI document and the command's client are made
  * from this table. Each function checks the role once more, since the console calls it directly.
  */
-import * as z from "zod";
 import { AuditQuery, listAudit } from "./audit.ts";
 import * as board from "./board.ts";
 import * as bulk from "./bulk.ts";
@@ -10,8 +9,8 @@ import { call, ofId, ofPartner, ofPath } from "./call.ts";
 import { listContracts } from "./contracts.ts";
 import * as deliveries from "./deliveries.ts";
 import { ExportQuery, exportRecord } from "./export.ts";
-import { IdFilter, Line, NumberedPageQuery, PageQuery, Repeatable } from "./fields.ts";
-import { listShards } from "./health.ts";
+import { NumberedPageQuery, PageQuery, Repeatable } from "./fields.ts";
+import { listShards, ShardsQuery } from "./health.ts";
 import { dismissUndelivered, InboxQuery, listInbox } from "./inbox.ts";
 import { ItemsQuery, listItems } from "./items.ts";
 import { listLiveKeys } from "./keys.ts";
@@ -20,8 +19,8 @@ import * as partners from "./partners.ts";
 import * as peers from "./peers.ts";
 import { getStatistics, StatisticsQuery } from "./statistics.ts";
 import * as actions from "./task-actions.ts";
-import { getFile, getTask, listTasks, TasksQuery } from "./tasks.ts";
-import { getUsage, UsageQuery, usageCsv } from "./usage.ts";
+import { FileQuery, getFile, getTask, listTasks, TasksQuery } from "./tasks.ts";
+import { downloadUsage, UsageDownloadQuery } from "./usage.ts";
 import * as webhook from "./webhook.ts";
 
 const TASK = "/partners/:partnerId/tasks/:taskId";
@@ -55,7 +54,7 @@ const ACCOUNTS = [
   call("POST /operators/:id/token", {
     permission: "manage",
     summary: "Replace an operator's token",
-    // Loose, since a body was never refused here.
+    // Loose, so that a caller whose body has other fields is not refused.
     schema: Repeatable.loose(),
     status: 201,
     run: ofId(operators.replaceOperatorToken),
@@ -216,7 +215,7 @@ const TASKS = [
   call(`GET ${TASK}/files/:sha256`, {
     permission: "review",
     summary: "Download a stored file of a task, released or not",
-    schema: z.strictObject({ filename: Line.optional() }),
+    schema: FileQuery,
     run: (service, operator, query, params, raw) =>
       getFile(service, operator, { ...query, ...params }, raw),
   }),
@@ -320,32 +319,20 @@ const REPORTS = [
   call("GET /shards", {
     permission: "manage",
     summary: "Say how full each shard is, and whether it is up to date",
-    schema: z.strictObject({ partner: IdFilter.optional() }),
+    schema: ShardsQuery,
     run: listShards,
   }),
   call("GET /usage", {
     permission: "review",
     summary: "Count a month's tasks and spend by partner and skill",
-    schema: UsageQuery.extend({ format: z.enum(["json", "csv"]).optional() }),
-    async run(service, operator, { format, ...query }, _, raw) {
-      const report = await getUsage(service, operator, query);
-      const isCsv = format ? format === "csv" : raw.headers.get("accept")?.startsWith("text/csv");
-      if (!isCsv) return report;
-      const headers = {
-        "content-type": "text/csv; charset=utf-8",
-        "content-disposition": `attachment; filename="usage-${report.month}.csv"`,
-      };
-      return new Response(usageCsv(report), { headers });
-    },
+    schema: UsageDownloadQuery,
+    run: (service, operator, query, _, raw) => downloadUsage(service, operator, query, raw),
   }),
   call("GET /partners/:partnerId/export", {
     permission: "manage",
     summary: "Stream the record of a partner's tasks as JSON Lines",
     schema: ExportQuery,
-    async run(service, operator, query, { partnerId }) {
-      const headers = { "content-type": "application/jsonl; charset=utf-8" };
-      return new Response(await exportRecord(service, operator, partnerId, query), { headers });
-    },
+    run: ofPartner(exportRecord),
   }),
 ];
 

@@ -1,5 +1,6 @@
 /** Partners' notifications that have not arrived. Those that have are in their task's record. */
 import * as z from "zod";
+import { AT_ONCE, fanOut } from "../../directory/fan-out.ts";
 import { ApiError } from "../../protocol/errors.ts";
 import type { DeliveryView } from "../../shard/api.ts";
 import { parseId, shardOfTask } from "../../store/ids.ts";
@@ -16,7 +17,7 @@ import {
 } from "./fields.ts";
 import { once } from "./once.ts";
 import { findPartner } from "./partners.ts";
-import { AT_ONCE, callHolder, compareShards, fanOut, type ShardRef, shardsOf } from "./shards.ts";
+import { callShardOf, compareShards, type ShardRef, shardsOf } from "./shards.ts";
 import { listTasks } from "./tasks.ts";
 
 export interface DeliveryRef {
@@ -52,7 +53,7 @@ export async function listDeliveries(
   const shards =
     taskId === undefined
       ? await shardsOf(service, operator, partner)
-      : [await holderOf(service, operator, partner, taskId)];
+      : [await findShardOf(service, operator, partner, taskId)];
   const left = shards.filter((ref) => !last || compareShards(ref, last) >= 0);
   const found: OpenDelivery[] = [];
   while (left.length > 0 && found.length <= pageSize) {
@@ -73,7 +74,7 @@ export async function listDeliveries(
 }
 
 /** The shard of a task, which is searched for if its partner is not named. */
-async function holderOf(
+async function findShardOf(
   service: Service,
   operator: Operator,
   named: string | undefined,
@@ -89,7 +90,7 @@ async function holderOf(
   return { partnerId, index: shardOfTask(taskId, shards) };
 }
 
-/** `paused`: it waits until the partner is resumed. A letter may die again before a repeat comes. */
+/** Sends a dead letter again. `paused`: it waits until the partner is resumed. */
 export async function replayDelivery(
   service: Service,
   operator: Operator,
@@ -120,7 +121,7 @@ export async function dismissDelivery(
   { note }: { note?: string },
 ): Promise<void> {
   requirePermission(operator, "review");
-  await callHolder(service, operator, partnerId, deliveryId, (shard) =>
+  await callShardOf(service, operator, partnerId, deliveryId, (shard) =>
     shard.dismissDelivery(deliveryId, { operator: operator.id, note }),
   );
 }

@@ -22,7 +22,7 @@ export async function exportRecord(
   operator: Operator,
   partnerId: string,
   range: ExportQuery,
-): Promise<ReadableStream<Uint8Array>> {
+): Promise<Response> {
   requirePermission(operator, "manage");
   const shards = await shardsOf(service, operator, partnerId);
   log("record.exported", { operator: operator.id, partner: partnerId, ...range });
@@ -32,7 +32,7 @@ export async function exportRecord(
     }
   }
   const chunks = lines();
-  return new ReadableStream({
+  const body = new ReadableStream<Uint8Array>({
     async pull(stream) {
       const next = await chunks.next();
       if (next.done) stream.close();
@@ -42,4 +42,5 @@ export async function exportRecord(
       await chunks.return(undefined);
     },
   });
+  return new Response(body, { headers: { "content-type": "application/jsonl; charset=utf-8" } });
 }

@@ -1,10 +1,15 @@
 /** How each shard is doing. Asking also restarts one that a deploy left behind. */
+import * as z from "zod";
+import { fanOut } from "../../directory/fan-out.ts";
 import { ApiError } from "../../protocol/errors.ts";
 import { buildOf } from "../../rollout/build.ts";
 import type { Fullness } from "../../shard/api.ts";
 import type { Service } from "../service.ts";
 import { type Operator, requirePermission } from "./access.ts";
-import { fanOut, type ShardRef, shardsOf } from "./shards.ts";
+import { IdFilter } from "./fields.ts";
+import { type ShardRef, shardsOf } from "./shards.ts";
+
+export const ShardsQuery = z.strictObject({ partner: IdFilter.optional() });
 
 /** One that did not answer has only `isCurrent: false`. */
 export interface ShardHealth extends ShardRef, Partial<Fullness> {
@@ -15,7 +20,7 @@ export interface ShardHealth extends ShardRef, Partial<Fullness> {
 export async function listShards(
   service: Service,
   operator: Operator,
-  { partner }: { partner?: string | undefined },
+  { partner }: z.output<typeof ShardsQuery>,
 ): Promise<{ shards: ShardHealth[] }> {
   requirePermission(operator, "manage");
   const own = buildOf(service.agent, service.env);

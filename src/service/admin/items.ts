@@ -4,7 +4,7 @@ import { pageOf } from "../../store/directory/page.ts";
 import type { Service } from "../service.ts";
 import { type Operator, requirePermission } from "./access.ts";
 import { NumberedPageQuery } from "./fields.ts";
-import { callHolder } from "./shards.ts";
+import { callShardOf } from "./shards.ts";
 import type { TaskRef } from "./tasks.ts";
 
 const STATES: { [State in ItemState]: State } = {
@@ -32,7 +32,7 @@ export async function listItems(
     from: Number(query.pageToken ?? 0),
     limit: query.pageSize + 1,
   };
-  const found = await callHolder(service, operator, partnerId, taskId, (shard) =>
+  const found = await callShardOf(service, operator, partnerId, taskId, (shard) =>
     shard.items(taskId, filter),
   );
   return pageOf(

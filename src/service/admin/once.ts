@@ -19,9 +19,9 @@ interface Once<Made, Reply> {
 }
 
 /** How long a copy waits for the first one's reply, before it does whatever is left itself. */
-const PATIENCE = 10 * SECOND;
+const WAIT_FOR_FIRST = 10 * SECOND;
 
-/** After these nothing has changed. After any other failure the change may stand, under its secrets. */
+/** After these nothing has changed. After others the change may stand, so `made` is kept. */
 const REFUSALS: Reason[] = ["INVALID_PARAMS", "NOT_FOUND", "CONFLICT"];
 
 export async function once<Made, Reply>(
@@ -51,7 +51,7 @@ export async function once<Made, Reply>(
   }
 
   const offered = await sealed({ made: await make() });
-  const giveUpAt = runsAlone ? Date.now() + PATIENCE : 0;
+  const giveUpAt = runsAlone ? Date.now() + WAIT_FOR_FIRST : 0;
   for (;;) {
     const first = await service.directory((directory) => directory.beginRequest(key, offered));
     const kept: Kept = JSON.parse(await unseal(keyring, first, binding));

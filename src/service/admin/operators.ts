@@ -88,7 +88,7 @@ export async function replaceOperatorToken(
   service: Service,
   operator: Operator,
   id: string,
-  request: Repeatable = {},
+  request: Repeatable,
 ): WithOperator<{ token: string }> {
   requirePermission(operator, "manage");
   refuseRoot(id);

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { KeyHolder } from "../../directory/credentials.ts";
+import type { KeyOwner } from "../../directory/credentials.ts";
 import type { PartnerAccount, PartnerChange } from "../../directory/partners.ts";
 import { seal } from "../../keys/seal.ts";
 import { byteLength, KiB, randomHex } from "../../lib/bytes.ts";
@@ -89,7 +89,7 @@ export const FindKeyRequest = z.strictObject({
 
 export interface FoundKey {
   partnerId: string;
-  key: PartnerAccount["keys"][number] & Pick<KeyHolder, "state">;
+  key: PartnerAccount["keys"][number] & Pick<KeyOwner, "state">;
 }
 
 type WithPartner<Secrets = object> = Promise<{ partner: PartnerAccount } & Secrets>;

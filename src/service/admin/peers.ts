@@ -1,7 +1,8 @@
 import * as z from "zod";
+import type { DirectoryApi } from "../../directory/object.ts";
 import { whyNotAllowed } from "../../net/address.ts";
 import { isHeaderSafe } from "../../net/header.ts";
-import { invalidField } from "../../protocol/errors.ts";
+import { invalidField, type Reply } from "../../protocol/errors.ts";
 import type { Peer } from "../../protocol/peer.ts";
 import type { StoredPeer } from "../../store/directory/peers.ts";
 import type { Service } from "../service.ts";
@@ -73,11 +74,13 @@ export const AcceptPeerRequest = z
     error: "name the new key, once the peer's owner has confirmed it, or give allowUnsigned",
   });
 
+type WithPeer = Promise<{ peer: PeerView }>;
+
 export async function addPeer(
   service: Service,
   operator: Operator,
   request: z.output<typeof AddPeerRequest>,
-): Promise<{ peer: PeerView }> {
+): WithPeer {
   requirePermission(operator, "manage");
   const why = whyNotAllowed(request.url, service.settings);
   if (why) throw invalidField("url", why);
@@ -85,12 +88,8 @@ export async function addPeer(
     call: ["addPeer"],
     request,
     make: () => Date.now(),
-    async run(createdAt) {
-      const added = { ...request, createdAt };
-      return {
-        peer: viewOf(await service.directory((directory) => directory.addPeer(added, operator.id))),
-      };
-    },
+    run: (createdAt) =>
+      askForPeer(service, (directory) => directory.addPeer({ ...request, createdAt }, operator.id)),
   });
 }
 
@@ -102,13 +101,9 @@ export async function listPeers(
   return { peers: (await service.directory((directory) => directory.listPeers())).map(viewOf) };
 }
 
-export async function getPeer(
-  service: Service,
-  operator: Operator,
-  id: string,
-): Promise<{ peer: PeerView }> {
+export async function getPeer(service: Service, operator: Operator, id: string): WithPeer {
   requirePermission(operator, "review");
-  return { peer: viewOf(await service.directory((directory) => directory.getPeer(id))) };
+  return askForPeer(service, (directory) => directory.getPeer(id));
 }
 
 export async function changePeer(
@@ -116,23 +111,14 @@ export async function changePeer(
   operator: Operator,
   id: string,
   change: z.output<typeof ChangePeerRequest>,
-): Promise<{ peer: PeerView }> {
+): WithPeer {
   requirePermission(operator, "manage");
-  const peer = await service.directory((directory) =>
-    directory.changePeer(id, change, operator.id),
-  );
-  return { peer: viewOf(peer) };
+  return askForPeer(service, (directory) => directory.changePeer(id, change, operator.id));
 }
 
-export async function refreshPeer(
-  service: Service,
-  operator: Operator,
-  id: string,
-): Promise<{ peer: PeerView }> {
+export async function refreshPeer(service: Service, operator: Operator, id: string): WithPeer {
   requirePermission(operator, "manage");
-  return {
-    peer: viewOf(await service.directory((directory) => directory.refreshPeer(id, operator.id))),
-  };
+  return askForPeer(service, (directory) => directory.refreshPeer(id, operator.id));
 }
 
 export async function acceptPeer(
@@ -140,10 +126,9 @@ export async function acceptPeer(
   operator: Operator,
   id: string,
   trust: z.output<typeof AcceptPeerRequest>,
-): Promise<{ peer: PeerView }> {
+): WithPeer {
   requirePermission(operator, "manage");
-  const peer = await service.directory((directory) => directory.acceptPeer(id, trust, operator.id));
-  return { peer: viewOf(peer) };
+  return askForPeer(service, (directory) => directory.acceptPeer(id, trust, operator.id));
 }
 
 export async function removePeer(
@@ -156,6 +141,13 @@ export async function removePeer(
   await service.directory((directory) => directory.getPeer(id));
   await service.directory((directory) => directory.removePeer(id, operator.id));
   return {};
+}
+
+async function askForPeer(
+  service: Service,
+  call: (directory: DirectoryApi) => Promise<Reply<StoredPeer>>,
+): WithPeer {
+  return { peer: viewOf(await service.directory(call)) };
 }
 
 function viewOf(peer: StoredPeer): PeerView {

@@ -61,7 +61,7 @@ export async function admitProvider(
   const why = jwksUrl !== undefined && whyNotAllowed(jwksUrl, { dev: service.settings.dev });
   if (why) throw invalidField("identityProvider.jwksUrl", why);
   const keys = jwks?.keys ?? [];
-  await Promise.all(keys.map(requireSound));
+  await Promise.all(keys.map(requireImportable));
   const sources = jwksUrl === undefined ? keys.map((jwk) => ({ jwk })) : [{ url: jwksUrl }];
   const signers = sources.map(async (source): Promise<Signer> => {
     const covered = await digest({ ...claims, ...source });
@@ -70,7 +70,7 @@ export async function admitProvider(
   return { provider, signers: await Promise.all(signers) };
 }
 
-async function requireSound(jwk: JWK, index: number): Promise<void> {
+async function requireImportable(jwk: JWK, index: number): Promise<void> {
   try {
     await importJWK(jwk, jwk.alg ?? TRIAL_ALGORITHMS[jwk.crv ?? "RSA"]);
   } catch {

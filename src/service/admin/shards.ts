@@ -14,11 +14,8 @@ export interface ShardRef {
 /** A request may make 10,000 calls on the paid plan, and statistics may ask each shard twice. */
 const MAX_FAN_OUT = 4000;
 
-/** Bounds how many shards' replies are in memory before they are merged. */
-export const AT_ONCE = 50;
-
 /** Calls the shard that holds a task, a delivery or a board item. */
-export async function callHolder<T>(
+export async function callShardOf<T>(
   service: Service,
   operator: Operator,
   partnerId: string,
@@ -40,20 +37,6 @@ export async function shardsOf(
   const shards = partners.flatMap(refsOf);
   if (shards.length <= MAX_FAN_OUT) return shards;
   throw invalidField("partner", `required, since the agent has more than ${MAX_FAN_OUT} shards`);
-}
-
-/** Like `Promise.all` over a map, with `AT_ONCE` under way. */
-export async function fanOut<Source, T>(
-  sources: readonly Source[],
-  ask: (source: Source) => Promise<T>,
-): Promise<T[]> {
-  const results: T[] = [];
-  const queue = sources.entries();
-  const work = async (): Promise<void> => {
-    for (const [at, source] of queue) results[at] = await ask(source);
-  };
-  await Promise.all(Array.from({ length: AT_ONCE }, work));
-  return results;
 }
 
 export function compareShards(a: ShardRef, b: ShardRef): number {

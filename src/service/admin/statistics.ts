@@ -1,5 +1,6 @@
 /** The figures behind the console's overview. They are worked out when asked for, not stored. */
 import * as z from "zod";
+import { fanOut } from "../../directory/fan-out.ts";
 import { DAY, HOUR } from "../../lib/duration.ts";
 import type { TaskFigures } from "../../shard/api.ts";
 import type { RefusalCount } from "../../store/directory/refusals.ts";
@@ -7,7 +8,7 @@ import { noOutcomes, type Outcomes, outcomeOf, sumAmounts } from "../../store/us
 import type { Service } from "../service.ts";
 import { type Operator, requirePermission, scopeOf } from "./access.ts";
 import { formatTime, IdFilter } from "./fields.ts";
-import { fanOut, shardsOf } from "./shards.ts";
+import { shardsOf } from "./shards.ts";
 
 export const StatisticsQuery = z.strictObject({
   partner: IdFilter.optional(),
@@ -66,9 +67,7 @@ export async function getStatistics(
   const countChecks = (list: `${"failed" | "errored" | "doubted" | "warned"}Checks`): CheckCounts =>
     bySkill
       .flatMap(([skill, own]) => {
-        const names = own.flatMap(
-          (task: Partial<Record<typeof list, string[]>>) => task[list] ?? [],
-        );
+        const names = own.flatMap((task) => task[list] ?? []);
         const byName = Map.groupBy(names, (check) => check);
         return [...byName].map(([check, { length }]) => ({ skill, check, count: length }));
       })

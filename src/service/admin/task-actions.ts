@@ -8,7 +8,7 @@ import type { Service } from "../service.ts";
 import { type Operator, type Permission, requirePermission } from "./access.ts";
 import { droppedFields } from "./dropped.ts";
 import { AnyJson, Line, Note } from "./fields.ts";
-import { callHolder } from "./shards.ts";
+import { callShardOf } from "./shards.ts";
 import { type TaskRef, type TaskView, viewOf } from "./tasks.ts";
 
 export const NoteRequest = z.strictObject({
@@ -60,7 +60,7 @@ function taskAction<Request>(
 ): TaskAction<Request> {
   return async (service, operator, { partnerId, taskId }, request) => {
     requirePermission(operator, permission);
-    const summary = await callHolder(service, operator, partnerId, taskId, (shard) =>
+    const summary = await callShardOf(service, operator, partnerId, taskId, (shard) =>
       call(shard, taskId, { ...request, operator: operator.id }),
     );
     return { summary: viewOf(partnerId, summary) };

@@ -1,5 +1,6 @@
 /** Reading tasks, with what partners never see: drafts, verdicts and the record. */
 import * as z from "zod";
+import { fanOut } from "../../directory/fan-out.ts";
 import { decode } from "../../lib/json.ts";
 import { TASK_STATES } from "../../protocol/types.ts";
 import type { Position, RecordLine, TaskDetail, TaskSummary } from "../../shard/api.ts";
@@ -8,10 +9,10 @@ import { messageKeyOf } from "../../store/ids.ts";
 import { operatorFile } from "../files.ts";
 import type { Service } from "../service.ts";
 import { type Operator, requirePermission } from "./access.ts";
-import { formatTime, IdFilter, NOT_A_PAGE_TOKEN, PageQuery, Term, Time } from "./fields.ts";
+import { formatTime, IdFilter, Line, NOT_A_PAGE_TOKEN, PageQuery, Term, Time } from "./fields.ts";
 import { type Names, namesOf } from "./names.ts";
 import { findPartner } from "./partners.ts";
-import { callHolder, compareShards, fanOut, type ShardRef, shardsOf } from "./shards.ts";
+import { callShardOf, compareShards, type ShardRef, shardsOf } from "./shards.ts";
 
 export interface TaskRef {
   partnerId: string;
@@ -25,8 +26,8 @@ export interface TaskView extends Omit<TaskSummary, "createdAt" | "updatedAt" | 
   deadline: string;
 }
 
-/** A task's place among those of every shard. */
-type Place = ShardRef & Omit<Position, "shard">;
+/** Where a task stands in the list of every shard's tasks. */
+type Cursor = ShardRef & Omit<Position, "shard">;
 
 const PAGE_TOKEN = /^(\d{1,15})~([\w.-]+)~(\d{1,3})~(\d{1,15})$/;
 
@@ -49,6 +50,8 @@ export const TasksQuery = PageQuery.extend({
 });
 export type TasksQuery = z.output<typeof TasksQuery>;
 
+export const FileQuery = z.strictObject({ filename: Line.optional() });
+
 /** Newest update first, across all partners unless one is named. */
 export async function listTasks(
   service: Service,
@@ -56,13 +59,13 @@ export async function listTasks(
   { partner, q, pageSize, pageToken, ...filter }: TasksQuery,
 ): Promise<{ tasks: TaskView[]; nextPageToken: string }> {
   requirePermission(operator, "review");
-  const last = pageToken === undefined ? undefined : readPlace(pageToken);
-  let shown: { place: Place; item: TaskSummary }[] = [];
+  const last = pageToken === undefined ? undefined : readPageToken(pageToken);
+  let shown: { cursor: Cursor; item: TaskSummary }[] = [];
   let more = false;
   await fanOut(await shardsOf(service, operator, partner), async (ref) => {
     const search = q ? { text: q, messageKey: await messageKeyOf(ref.partnerId, q) } : undefined;
     // Once there is a page and more, nothing older than its last task is of any use.
-    const since = more && shown.length === pageSize ? shown.at(-1)?.place.updatedAt : filter.since;
+    const since = more && shown.length === pageSize ? shown.at(-1)?.cursor.updatedAt : filter.since;
     const asked = {
       ...filter,
       search,
@@ -72,16 +75,16 @@ export async function listTasks(
     };
     const page = await service.shard(ref.partnerId, ref.index, (shard) => shard.summaries(asked));
     const found = page.items.map(({ position, item }) => ({
-      place: { ...position, ...ref },
+      cursor: { ...position, ...ref },
       item,
     }));
-    const merged = [...shown, ...found].sort((a, b) => newestFirst(a.place, b.place));
+    const merged = [...shown, ...found].sort((a, b) => newestFirst(a.cursor, b.cursor));
     more ||= page.more || merged.length > pageSize;
     shown = merged.slice(0, pageSize);
   });
-  const end = more ? shown.at(-1)?.place : undefined;
+  const end = more ? shown.at(-1)?.cursor : undefined;
   return {
-    tasks: shown.map(({ place, item }) => viewOf(place.partnerId, item)),
+    tasks: shown.map(({ cursor, item }) => viewOf(cursor.partnerId, item)),
     nextPageToken: end ? [end.updatedAt, end.partnerId, end.index, end.row].join("~") : "",
   };
 }
@@ -92,7 +95,7 @@ export async function getTask(
   { partnerId, taskId }: TaskRef,
 ): Promise<Omit<TaskDetail, "summary"> & { summary: TaskView; names: Names }> {
   requirePermission(operator, "review");
-  const packed = await callHolder(service, operator, partnerId, taskId, (shard) =>
+  const packed = await callShardOf(service, operator, partnerId, taskId, (shard) =>
     shard.inspect(taskId),
   );
   const detail = decode(await unpack(packed));
@@ -138,11 +141,11 @@ export function viewOf(partnerId: string, summary: TaskSummary): TaskView {
   };
 }
 
-function newestFirst(a: Place, b: Place): number {
+function newestFirst(a: Cursor, b: Cursor): number {
   return b.updatedAt - a.updatedAt || compareShards(a, b) || b.row - a.row;
 }
 
-function readPlace(token: string): Place {
+function readPageToken(token: string): Cursor {
   const [, updatedAt, partnerId = "", index, row] = PAGE_TOKEN.exec(token) ?? [];
   return { updatedAt: Number(updatedAt), partnerId, index: Number(index), row: Number(row) };
 }
@@ -151,7 +154,7 @@ function readPlace(token: string): Place {
  * Where a shard goes on from. Of the tasks updated in the same millisecond as the last one shown,
  * earlier shards have shown all of theirs, and later shards none.
  */
-function positionIn(ref: ShardRef, last: Place): Position {
+function positionIn(ref: ShardRef, last: Cursor): Position {
   const order = compareShards(ref, last);
   const row = order < 0 ? 0 : order > 0 ? Number.MAX_SAFE_INTEGER : last.row;
   return { updatedAt: last.updatedAt, shard: ref.index, row };

@@ -1,11 +1,12 @@
 /** What each partner used in a month, to bill from. */
 import { stringify } from "csv-stringify/sync";
 import * as z from "zod";
+import { fanOut } from "../../directory/fan-out.ts";
 import { monthOf, noOutcomes, type SkillUsage, sumUsage } from "../../store/usage.ts";
 import type { Service } from "../service.ts";
 import { type Operator, requirePermission } from "./access.ts";
 import { IdFilter } from "./fields.ts";
-import { fanOut, shardsOf } from "./shards.ts";
+import { shardsOf } from "./shards.ts";
 
 export const UsageQuery = z.strictObject({
   month: z
@@ -16,6 +17,8 @@ export const UsageQuery = z.strictObject({
   partner: IdFilter.optional(),
 });
 export type UsageQuery = z.output<typeof UsageQuery>;
+
+export const UsageDownloadQuery = UsageQuery.extend({ format: z.enum(["json", "csv"]).optional() });
 
 export interface UsageRow extends SkillUsage {
   partnerId: string;
@@ -50,6 +53,23 @@ export async function getUsage(
       }),
   );
   return { month, usage };
+}
+
+/** The report, or a CSV file of it if `format` or else the request's `Accept` asks for one. */
+export async function downloadUsage(
+  service: Service,
+  operator: Operator,
+  { format, ...query }: z.output<typeof UsageDownloadQuery>,
+  request: Request,
+): Promise<UsageReport | Response> {
+  const report = await getUsage(service, operator, query);
+  const isCsv = format ? format === "csv" : request.headers.get("accept")?.startsWith("text/csv");
+  if (!isCsv) return report;
+  const headers = {
+    "content-type": "text/csv; charset=utf-8",
+    "content-disposition": `attachment; filename="usage-${report.month}.csv"`,
+  };
+  return new Response(usageCsv(report), { headers });
 }
 
 const MONTH =

@@ -1,7 +1,6 @@
 /** The operators' own webhook, which announces what needs them. */
 import * as z from "zod";
 import {
-  DEFAULT_EVENTS,
   type Undelivered,
   WEBHOOK_BINDING,
   type WebhookSecrets,
@@ -15,8 +14,6 @@ import type { Service } from "../service.ts";
 import { type Operator, requirePermission } from "./access.ts";
 import { type PageQuery, Repeatable } from "./fields.ts";
 import { once } from "./once.ts";
-
-export { DEFAULT_EVENTS, WEBHOOK_EVENTS };
 
 export const WebhookRequest = Repeatable.extend({
   url: z.string(),

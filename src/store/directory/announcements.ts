@@ -1,7 +1,7 @@
 /** The operator webhook and its outbox. */
 import { decode, type Encoded, encode } from "../../lib/json.ts";
 import { all, first, run, type Storage } from "../sql.ts";
-import { type Page, type PageRequest, pageOf } from "./page.ts";
+import { type Page, type PageRequest, readPage } from "./page.ts";
 
 export const WEBHOOK_EVENTS = [
   "inbox.added",
@@ -73,18 +73,11 @@ export function readAnnouncement(storage: Storage, id: string): Announcement | u
 }
 
 export function readAnnouncements(storage: Storage, page: PageRequest): Page<Announcement> {
-  const rows = all<Announcement>(
-    storage,
-    "SELECT * FROM announcements WHERE position > ? ORDER BY position LIMIT ?",
-    Number(page.pageToken ?? 0),
-    page.pageSize + 1,
-  );
-  return pageOf(
-    rows,
-    page,
-    (row) => row.position,
-    (row) => row,
-  );
+  return readPage(storage, page, {
+    select: "SELECT * FROM announcements",
+    by: "position",
+    item: (row: Announcement) => row,
+  });
 }
 
 export function readDueAnnouncements(storage: Storage, now: number, limit: number): Announcement[] {

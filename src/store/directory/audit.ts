@@ -1,7 +1,6 @@
 import { decode, type Encoded, encode } from "../../lib/json.ts";
-import { all, run, type Storage } from "../sql.ts";
-import { matching } from "./filter.ts";
-import { type Page, type PageRequest, pageOf } from "./page.ts";
+import { run, type Storage } from "../sql.ts";
+import { type Page, type PageRequest, readPage } from "./page.ts";
 
 export type AuditAction =
   | `partner.${"added" | "changed"}`
@@ -45,20 +44,18 @@ export function insertAudit(storage: Storage, now: number, entry: Omit<AuditEntr
 
 /** Newest first. */
 export function readAudit(storage: Storage, filter: AuditFilter): Page<AuditEntry> {
-  const { where, values } = matching([
-    ["subject = ?", filter.subject],
-    ["operator = ?", filter.operator],
-    ["position < ?", filter.pageToken && Number(filter.pageToken)],
-  ]);
-  const query = `SELECT * FROM audit WHERE ${where} ORDER BY position DESC LIMIT ?`;
-  return pageOf(
-    all<Row>(storage, query, ...values, filter.pageSize + 1),
-    filter,
-    (row) => row.position,
-    ({ position: _, at, change, ...who }) => ({
+  return readPage(storage, filter, {
+    select: "SELECT * FROM audit",
+    conditions: [
+      ["subject = ?", filter.subject],
+      ["operator = ?", filter.operator],
+    ],
+    by: "position",
+    isDescending: true,
+    item: ({ position: _, at, change, ...who }: Row) => ({
       at: new Date(at).toISOString(),
       ...who,
       ...decode(change),
     }),
-  );
+  });
 }

@@ -1,8 +1,8 @@
 import { decode, type Encoded, encode } from "../../lib/json.ts";
 import type { BoardListing } from "../board.ts";
-import { all, first, run, type Storage } from "../sql.ts";
+import { first, run, type Storage } from "../sql.ts";
 import { type Condition, inScope, matching, type Scope } from "./filter.ts";
-import { type Page, type PageRequest, pageOf } from "./page.ts";
+import { type Page, type PageRequest, readPage } from "./page.ts";
 
 export interface BoardQuery extends PageRequest, Scope {
   queue?: string;
@@ -67,15 +67,13 @@ export function nextFreeAt(storage: Storage, queue: string): number | undefined 
 
 /** Oldest first. */
 export function readListings(storage: Storage, query: BoardQuery): Page<StoredListing> {
-  const after: Condition = ["position > ?", Number(query.pageToken ?? 0)];
-  const { where, values } = matching([...conditionsOf(query), after]);
-  const rows = all<Row>(
-    storage,
-    `SELECT ${COLUMNS} FROM board WHERE ${where} ORDER BY position LIMIT ?`,
-    ...values,
-    query.pageSize + 1,
-  );
-  return pageOf(rows, query, (row) => row.position, parse);
+  const select = `SELECT ${COLUMNS} FROM board`;
+  return readPage(storage, query, {
+    select,
+    conditions: conditionsOf(query),
+    by: "position",
+    item: parse,
+  });
 }
 
 export function countListings(storage: Storage, query: BoardQuery): number {

@@ -2,7 +2,7 @@ import { decode, type Encoded, encode } from "../../lib/json.ts";
 import type { InboxEntry, InboxKind } from "../notice.ts";
 import { all, first, run, type Storage } from "../sql.ts";
 import { among, type Condition, inScope, matching, type Scope } from "./filter.ts";
-import { type Page, type PageRequest, pageOf } from "./page.ts";
+import { type Page, type PageRequest, readPage } from "./page.ts";
 
 export interface InboxFilter extends Scope {
   kind?: InboxKind;
@@ -46,15 +46,13 @@ export function readEntry(
 
 /** Oldest first. */
 export function readEntries(storage: Storage, query: InboxFilter & PageRequest): Page<StoredEntry> {
-  const after: Condition = ["position > ?", Number(query.pageToken ?? 0)];
-  const { where, values } = matching([...conditionsOf(query), after]);
-  const rows = all<Row>(
-    storage,
-    `SELECT ${COLUMNS} FROM inbox WHERE ${where} ORDER BY position LIMIT ?`,
-    ...values,
-    query.pageSize + 1,
-  );
-  return pageOf(rows, query, (row) => row.position, parse);
+  const select = `SELECT ${COLUMNS} FROM inbox`;
+  return readPage(storage, query, {
+    select,
+    conditions: conditionsOf(query),
+    by: "position",
+    item: parse,
+  });
 }
 
 export function countEntries(storage: Storage, filter: InboxFilter): number {

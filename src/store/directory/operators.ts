@@ -1,6 +1,6 @@
 import { decode, type Encoded, encode } from "../../lib/json.ts";
 import { all, first, run, type Storage } from "../sql.ts";
-import { type Page, type PageRequest, pageOf } from "./page.ts";
+import { type Page, type PageRequest, readPage } from "./page.ts";
 
 export const ROLES = ["admin", "reviewer", "worker"] as const;
 export type Role = (typeof ROLES)[number];
@@ -50,18 +50,11 @@ export function readRevokedIds(storage: Storage): string[] {
 }
 
 export function readOperators(storage: Storage, page: PageRequest): Page<OperatorAccount> {
-  const rows = all<Row>(
-    storage,
-    "SELECT * FROM operators WHERE id > ? ORDER BY id LIMIT ?",
-    page.pageToken ?? "",
-    page.pageSize + 1,
-  );
-  return pageOf(
-    rows,
-    page,
-    (row) => row.id,
-    (row) => decode(row.operator),
-  );
+  return readPage(storage, page, {
+    select: "SELECT * FROM operators",
+    by: "id",
+    item: (row: Row) => decode(row.operator),
+  });
 }
 
 export function writeOperator(storage: Storage, account: OperatorAccount, hash: string): void {

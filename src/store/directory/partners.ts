@@ -3,7 +3,7 @@ import { decode, type Encoded, encode } from "../../lib/json.ts";
 import type { PartnerProfile } from "../profile.ts";
 import { all, first, run, type Storage } from "../sql.ts";
 import { inScope, matching, type Scope } from "./filter.ts";
-import { type Page, type PageRequest, pageOf } from "./page.ts";
+import { type Page, type PageRequest, readPage } from "./page.ts";
 
 /** Whose JWTs stand for a partner. It has either `jwks` or `jwksUrl`. */
 export interface IdentityProvider {
@@ -40,15 +40,12 @@ export function readPartner(storage: Storage, id: string): StoredPartner | undef
 }
 
 export function readPartners(storage: Storage, page: PageRequest & Scope): Page<StoredPartner> {
-  const { where, values } = matching([inScope("id", page), ["id > ?", page.pageToken ?? ""]]);
-  const query = `SELECT id, partner FROM partners WHERE ${where} ORDER BY id LIMIT ?`;
-  const rows = all<Row>(storage, query, ...values, page.pageSize + 1);
-  return pageOf(
-    rows,
-    page,
-    (row) => row.id,
-    (row) => decode(row.partner),
-  );
+  return readPage(storage, page, {
+    select: "SELECT id, partner FROM partners",
+    conditions: [inScope("id", page)],
+    by: "id",
+    item: (row: Row) => decode(row.partner),
+  });
 }
 
 /** How many shards each partner has, in the order of their ids. */
