@@ -1,8 +1,8 @@
 /**
- * What a page says of the form that led to it. The address carries only a key and a count, so it
- * forges no text.
+ * What a page says about the form that led to it. The address carries only a key and a count, so a
+ * link cannot put its own text on a page.
  */
-import { pageOf, type Visit } from "./request.ts";
+import { addressOf, type Visit } from "./request.ts";
 import type { Tone } from "./view/elements.ts";
 import { number } from "./view/format.ts";
 
@@ -42,7 +42,7 @@ const DONE = {
 } satisfies Record<string, [text: string, tone?: Tone]>;
 export type Done = keyof typeof DONE;
 
-export interface Told {
+export interface DoneText {
   done: Done;
   text: string;
   tone: Tone;
@@ -50,14 +50,14 @@ export interface Told {
 
 /** Back to the form's page, so that reloading does not send the form again. */
 export function redirect(c: Visit, done: Done, count?: number): Response {
-  return c.redirect(saying(pageOf(c), done, count), 303);
+  return c.redirect(withDone(addressOf(c), done, count), 303);
 }
 
-export function saying(path: string, done: Done, count?: number): string {
+export function withDone(path: string, done: Done, count?: number): string {
   return `${path}${path.includes("?") ? "&" : "?"}done=${done}${count === undefined ? "" : `.${count}`}`;
 }
 
-export function toldOf(c: Visit): Told | undefined {
+export function doneTextOf(c: Visit): DoneText | undefined {
   const [done = "", count] = c.req.query("done")?.split(".") ?? [];
   if (!isDone(done)) return undefined;
   const [text, tone = "good"] = DONE[done];

@@ -15,7 +15,7 @@ import { tasksPage } from "./pages/tasks.ts";
 import { usageRoutes } from "./pages/usage.ts";
 import { publicPage } from "./public/page.ts";
 import { errorPage, refusalOf } from "./refusal.ts";
-import { type ConsoleEnv, pageOf, refuseCrossSite, type Visit } from "./request.ts";
+import { addressOf, type ConsoleEnv, readForm, refuseCrossSite, type Visit } from "./request.ts";
 import { requireOperator, sessionRoutes } from "./session.ts";
 import { taskRoutes } from "./task/routes.ts";
 
@@ -24,11 +24,12 @@ const admin: Hono<ConsoleEnv> = new Hono<ConsoleEnv>()
   .basePath("/admin")
   .use((c, next) => {
     refuseCrossSite(c);
-    c.set("sheet", { here: pageOf(c), refused: c.env.refused, drawn: new Set() });
+    c.set("sheet", { here: addressOf(c), refused: c.env.refused, drawn: new Set() });
     return next();
   })
   .route("/", sessionRoutes)
   .use(requireOperator)
+  .post("*", readForm)
   .get("/overview", overviewPage)
   .get("/tasks", tasksPage)
   .get("/board", boardPage)
@@ -45,7 +46,7 @@ const admin: Hono<ConsoleEnv> = new Hono<ConsoleEnv>()
     if (c.req.path === "/admin/") return c.redirect("/admin");
     throw new ApiError("NOT_FOUND", "The console has no such page.");
   })
-  .onError(tellRefusal);
+  .onError(answerRefusal);
 
 /** Mount these after the operator API, since they answer every other path under `/admin`. */
 export const consoleRoutes: Hono<{ Bindings: Service }> = new Hono<{ Bindings: Service }>()
@@ -53,9 +54,9 @@ export const consoleRoutes: Hono<{ Bindings: Service }> = new Hono<{ Bindings: S
   .route("/", admin);
 
 /** A form that is refused gets the page that it was on, drawn afresh, with the reason at the form. */
-async function tellRefusal(error: unknown, c: Visit): Promise<Response> {
+async function answerRefusal(error: unknown, c: Visit): Promise<Response> {
   const refused = c.env.refused ?? refusalOf(error, c.var.typed);
   if (c.req.method !== "POST" || !c.var.operator) return errorPage(refused);
-  const again = new Request(new URL(pageOf(c), c.req.url), { headers: c.req.raw.headers });
+  const again = new Request(new URL(addressOf(c), c.req.url), { headers: c.req.raw.headers });
   return admin.fetch(again, { ...c.env, refused });
 }

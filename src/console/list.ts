@@ -1,4 +1,4 @@
-/** A page with filters above its content. A filter that will not do is told at the filters. */
+/** A page with filters above its content. An invalid filter is reported below the filters. */
 import type * as z from "zod";
 import { ApiError } from "../protocol/errors.ts";
 import { parseWith } from "../protocol/validate.ts";

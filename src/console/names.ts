@@ -1,13 +1,11 @@
 /** Names in place of ids. */
-import { namesOf as readNames } from "../service/admin/names.ts";
+import { type Names as NamesById, namesOf as readNames } from "../service/admin/names.ts";
 import { actor, type Visit } from "./request.ts";
 
 export interface Names {
   partner(id: string): string;
   operator(id: string): string;
 }
-
-type Known = Record<"partners" | "operators", Record<string, string>>;
 
 /** For the rows of one page, in one call. */
 export async function namesOf(
@@ -22,8 +20,8 @@ export async function namesOf(
   return namesFrom(await readNames(...actor(c), { partners, operators: distinct(operators) }));
 }
 
-export function namesFrom({ partners, operators }: Known): Names {
-  // A name that is all spaces could be stored once, and a link on it could not be clicked.
+export function namesFrom({ partners, operators }: NamesById): Names {
+  // An older stored name may be all spaces, and a link on it could not be clicked.
   const nameIn = (names: Record<string, string>, id: string): string =>
     (Object.hasOwn(names, id) && names[id]?.trim()) || id;
   return {

@@ -1,7 +1,7 @@
 /** The frame around every page of the console. */
 import { may, type Permission, usesAccess } from "../service/admin/access.ts";
 import { countInbox } from "../service/admin/inbox.ts";
-import { toldOf } from "./done.ts";
+import { doneTextOf } from "./done.ts";
 import { showRefusal } from "./refusal.ts";
 import { actor, queryOf, type Visit } from "./request.ts";
 import { LOGO, respond } from "./view/document.ts";
@@ -30,7 +30,7 @@ export interface Page {
   title?: string;
   lead?: Content;
   status?: number;
-  /** In place of the usual word of what a form did. */
+  /** In place of the usual message about what a form did. */
   outcome?: Content;
   /** A page that holds a form is never refreshed, since that would empty the form. */
   refreshSeconds?: number | undefined;
@@ -41,10 +41,10 @@ export async function page(c: Visit, about: Page, ...body: Content[]): Promise<R
   const { section, title = section, lead } = about;
   const { refused, drawn } = c.var.sheet;
   const refreshSeconds = drawn.size === 0 && !refused ? about.refreshSeconds : undefined;
-  const told = toldOf(c);
+  const done = doneTextOf(c);
   const top = refused
     ? !drawn.has(refused.typed.form ?? "") && showRefusal(refused)
-    : (about.outcome ?? (told && notice(told.text, told.tone)));
+    : (about.outcome ?? (done && notice(done.text, done.tone)));
   return respond(
     `${title} · ${service.agent.name}`,
     html`<a class="skip" href="#main">Skip to the content</a><div class="shell"><div class="side">

@@ -1,4 +1,4 @@
-/** How a refusal is told where there is no form to tell it at. */
+/** The wording of a refusal, and how it is shown when its form is not on the page. */
 import { SetupError } from "../lib/errors.ts";
 import { logFault } from "../lib/log.ts";
 import { ApiError, type Reason } from "../protocol/errors.ts";

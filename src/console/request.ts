@@ -1,5 +1,5 @@
 /** Reading a browser's request. */
-import type { Context } from "hono";
+import type { Context, Next } from "hono";
 import { KiB, MiB } from "../lib/bytes.ts";
 import { digest } from "../lib/digest.ts";
 import { GuardError, readCapped } from "../net/fetch.ts";
@@ -14,21 +14,24 @@ export type ConsoleEnv = {
   Bindings: Service & { refused?: Refused };
   Variables: { operator: Operator; sheet: Sheet; typed?: Fields };
 };
+/** One request to the console. */
 export type Visit = Context<ConsoleEnv>;
+
+const CONSOLE_ADDRESS = /^\/admin[/?][!-~]*$/;
 
 /** The two arguments that every operator action begins with. */
 export function actor(c: Visit): [Service, Operator] {
   return [c.env, c.get("operator")];
 }
 
-/** The query, trimmed, less the fields that were left empty and the word of what was just done. */
+/** The query, trimmed, less the fields that were left empty and the `done` of a redirect. */
 export function queryOf(c: Visit): Fields {
   const { done: _, ...query } = c.req.query();
   return trimmed(query);
 }
 
 /** The page that is asked for or, for a form, the page that it was on. */
-export function pageOf(c: Visit): string {
+export function addressOf(c: Visit): string {
   return c.req.method === "POST"
     ? consolePath(c.req.query("back"))
     : withQuery(new URL(c.req.url).pathname, queryOf(c));
@@ -36,31 +39,39 @@ export function pageOf(c: Visit): string {
 
 /** An address that a request named, if it is the console's own. Otherwise, the inbox. */
 export function consolePath(address = ""): string {
-  return /^\/admin[/?][!-~]*$/.test(address) ? address : "/admin";
+  if (!CONSOLE_ADDRESS.test(address)) return "/admin";
+  // Resolved as a browser would, so that ".." cannot lead out of the console.
+  const { pathname, search } = new URL(address, "https://console.invalid");
+  return CONSOLE_ADDRESS.test(pathname + search) ? pathname + search : "/admin";
 }
 
-/** A posted form, exactly as typed, less its empty fields. Little is read from a stranger. */
-export async function formOf(c: Visit): Promise<Fields> {
+/** Reads a posted form for `formOf`. Little is read from a stranger. */
+export async function readForm(c: Visit, next: Next): Promise<void> {
   try {
     const bytes = await readCapped(c.req.raw, c.get("operator") ? MiB : 8 * KiB);
     // Browsers send each line break as CRLF.
     const fields = [...new URLSearchParams(new TextDecoder().decode(bytes))].flatMap(
       ([name, value]) => (value ? [[name, value.replaceAll("\r\n", "\n")]] : []),
     );
-    const typed: Fields = Object.fromEntries(fields);
-    c.set("typed", typed);
-    return typed;
+    c.set("typed", Object.fromEntries(fields));
   } catch (error) {
     if (!(error instanceof GuardError)) throw error;
     throw new ApiError("TOO_LARGE", "The form is too large, so nothing was saved.");
   }
+  await next();
+}
+
+/** The posted form, exactly as typed, less its empty fields. */
+export function formOf(c: Visit): Fields {
+  return c.var.typed ?? {};
 }
 
 /**
- * What names one request, however often it is sent: this drawing of the form, with what was typed
- * in it and the button that was pressed.
+ * An id that is the same however often a form is sent. It covers this drawing of the form, what was
+ * typed in it and the button that was pressed.
  */
-export function requestIdOf(c: Visit, typed: Fields): Promise<string> | undefined {
+export function requestIdOf(c: Visit): Promise<string> | undefined {
+  const typed = formOf(c);
   return typed.drawing === undefined ? undefined : digest([c.req.path, typed]);
 }
 

@@ -1,6 +1,7 @@
 /**
- * Signing in, through Cloudflare Access or with a token. The cookie is the operator's token, sealed for this one purpose: it is no credential
- * anywhere else, and since the token is checked on every request, it dies with the token.
+ * Signing in, through Cloudflare Access or with a token. The cookie is the operator's token, sealed
+ * for this one purpose, so it is no credential anywhere else. The token is checked on every request,
+ * so the cookie stops working when the token does.
  */
 import { Hono, type Next } from "hono";
 import { seal, unseal } from "../keys/seal.ts";
@@ -15,28 +16,35 @@ import {
   requirePermission,
   usesAccess,
 } from "../service/admin/access.ts";
-import { saying } from "./done.ts";
+import { withDone } from "./done.ts";
 import { refusalOf } from "./refusal.ts";
-import { type ConsoleEnv, consolePath, formOf, pageOf, type Visit } from "./request.ts";
+import {
+  addressOf,
+  type ConsoleEnv,
+  consolePath,
+  formOf,
+  readForm,
+  type Visit,
+} from "./request.ts";
 import { LOGO, respond } from "./view/document.ts";
 import { code, notice, small } from "./view/elements.ts";
 import { button, type Refused } from "./view/forms.ts";
 import { html } from "./view/html.ts";
 
 const LIFETIME = 12 * HOUR;
-const STRANGERS = new Set(["UNAUTHENTICATED", "FORBIDDEN"]);
+const NOT_LET_IN = new Set(["UNAUTHENTICATED", "FORBIDDEN"]);
 const BINDING = { owner: "console", purpose: "session" };
 
 export const sessionRoutes: Hono<ConsoleEnv> = new Hono<ConsoleEnv>()
   .get("/sign-in", (c) =>
-    accessHolder(c).then(
+    operatorByAccess(c).then(
       (operator) => (operator ? c.redirect(destinationOf(c), 303) : signInPage(c)),
       (error: unknown) => signInPage(c, refusalOf(error)),
     ),
   )
-  .post("/sign-in", async (c) => {
+  .post("/sign-in", readForm, async (c) => {
     const service = c.env;
-    const token = (await formOf(c)).token?.trim() || "none";
+    const token = formOf(c).token?.trim() || "none";
     try {
       const operator = await authenticateOperator(service, token);
       requirePermission(operator, "review");
@@ -58,37 +66,37 @@ export async function requireOperator(c: Visit, next: Next): Promise<Response | 
   const operator = await operatorOf(c);
   if (!operator) {
     const isForm = c.req.method === "POST";
-    return c.redirect(signInPath(isForm ? saying(pageOf(c), "expired") : pageOf(c)), 303);
+    return c.redirect(signInPath(isForm ? withDone(addressOf(c), "expired") : addressOf(c)), 303);
   }
   c.set("operator", operator);
   const back = c.req.method === "GET" && c.req.query("back");
   if (!back) return void (await next());
-  // A form's address, without the form: from the address bar, or from Access, which drops a form
-  // when it has its sender sign in again.
+  // A GET of a form's address comes from the address bar, or from Access, which drops the form when
+  // it has its sender sign in again.
   const wasDropped = usesAccess(c.env) && c.req.header("Sec-Fetch-Site") !== "none";
-  return c.redirect(wasDropped ? saying(consolePath(back), "expired") : consolePath(back), 303);
+  return c.redirect(wasDropped ? withDone(consolePath(back), "expired") : consolePath(back), 303);
 }
 
 /** Whoever is signed in, if anyone still is. */
 async function operatorOf(c: Visit): Promise<Operator | undefined> {
-  const holder = await cookieHolder(c);
-  if (holder) return holder;
+  const operator = await operatorByCookie(c);
+  if (operator) return operator;
   try {
-    return await accessHolder(c);
+    return await operatorByAccess(c);
   } catch (error) {
     // The sign-in page says why, and takes a token instead.
-    if (error instanceof ApiError && STRANGERS.has(error.refusal.reason)) return undefined;
+    if (error instanceof ApiError && NOT_LET_IN.has(error.refusal.reason)) return undefined;
     throw error;
   }
 }
 
-async function accessHolder(c: Visit): Promise<Operator | undefined> {
+async function operatorByAccess(c: Visit): Promise<Operator | undefined> {
   const operator = await authenticateAccess(c.env, c.req.raw);
   if (operator) requirePermission(operator, "review");
   return operator;
 }
 
-async function cookieHolder(c: Visit): Promise<Operator | undefined> {
+async function operatorByCookie(c: Visit): Promise<Operator | undefined> {
   const service = c.env;
   const [, cookie = ""] =
     c.req.header("Cookie")?.match(`(?:^|; *)${cookieName(c)}=([\\w-]+)`) ?? [];

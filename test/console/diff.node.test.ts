@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { changesBetween, type Run } from "../../src/console/task/diff.ts";
+import { changesBetween, type Run } from "../../src/console/view/diff.ts";
 
 function without(kind: Run["kind"], runs: Run[]): string {
   return runs.flatMap((run) => (run.kind === kind ? [] : [run.text])).join("");

@@ -1,23 +1,23 @@
 /** The operators' own webhook, which stands on the overview. */
 import { Hono } from "hono";
+import { DEFAULT_EVENTS } from "../../directory/announcements.ts";
 import { DURATION_HINT, formatDuration, parseDuration, SECOND } from "../../lib/duration.ts";
 import { invalidField } from "../../protocol/errors.ts";
 import { parseWith } from "../../protocol/validate.ts";
 import {
-  DEFAULT_EVENTS,
   deleteWebhook,
   getWebhook,
   listAnnouncements,
   replayAnnouncement,
   setWebhook,
-  WEBHOOK_EVENTS,
   WebhookRequest,
 } from "../../service/admin/webhook.ts";
+import { WEBHOOK_EVENTS } from "../../store/directory/announcements.ts";
 import { redirect } from "../done.ts";
 import { actor, type ConsoleEnv, formOf, requestIdOf, ticked, type Visit } from "../request.ts";
 import { secretsPage } from "../secrets.ts";
 import { actions, card, facts, link, notice, small } from "../view/elements.ts";
-import { action, button, foldedForm, guarded } from "../view/forms.ts";
+import { action, button, foldedForm, twoStep } from "../view/forms.ts";
 import { type Html, html } from "../view/html.ts";
 
 const PATH = "/admin/alerts";
@@ -25,14 +25,14 @@ const PATH = "/admin/alerts";
 export const alertRoutes: Hono<ConsoleEnv> = new Hono<ConsoleEnv>()
   .basePath("/alerts")
   .post("/", async (c) => {
-    const typed = await formOf(c);
+    const typed = formOf(c);
     const overdue = parseDuration(typed.overdue?.trim());
     if (typed.overdue && overdue === undefined) throw invalidField("overdue", DURATION_HINT);
     const request = parseWith(WebhookRequest, {
       url: typed.url?.trim(),
       events: ticked(typed, "event"),
       overdueAfterSeconds: overdue && Math.ceil(overdue / SECOND),
-      requestId: await requestIdOf(c, typed),
+      requestId: await requestIdOf(c),
     });
     const { webhook, webhookSecret } = await setWebhook(...actor(c), request);
     const lead = link("/admin/overview", "Back to the overview");
@@ -41,12 +41,10 @@ export const alertRoutes: Hono<ConsoleEnv> = new Hono<ConsoleEnv>()
     });
   })
   .post("/remove", async (c) => {
-    await formOf(c);
     await deleteWebhook(...actor(c));
     return redirect(c, "remove");
   })
   .post("/:id/replay", async (c) => {
-    await formOf(c);
     await replayAnnouncement(...actor(c), c.req.param("id"));
     return redirect(c, "replay");
   });
@@ -85,7 +83,7 @@ export async function alertsCard(c: Visit): Promise<Html> {
         webhook && small("It gets a new secret, and loses any token that the old one had."),
         button("Save the webhook", "primary"),
       ]),
-      webhook && guarded(sheet, "Remove the webhook", "No more alerts are sent.", `${PATH}/remove`),
+      webhook && twoStep(sheet, "Remove the webhook", "No more alerts are sent.", `${PATH}/remove`),
     ),
   ]);
 }

@@ -19,7 +19,7 @@ import { type Names, namesOf } from "../names.ts";
 import { actor, type ConsoleEnv, formOf, requestIdOf, type Visit } from "../request.ts";
 import { actions, badge, card, empty, link, small, table } from "../view/elements.ts";
 import { count, label, when } from "../view/format.ts";
-import { action, button, foldedForm, form, guarded, hidden, type Sheet } from "../view/forms.ts";
+import { action, button, foldedForm, form, hidden, type Sheet, twoStep } from "../view/forms.ts";
 import { type Content, type Html, html } from "../view/html.ts";
 import { partnerPath, shortId, taskPath } from "../view/links.ts";
 
@@ -29,12 +29,11 @@ const FINAL =
 export const deliveryRoutes: Hono<ConsoleEnv> = new Hono<ConsoleEnv>()
   .get("/deliveries", deliveriesPage)
   .post("/partners/:partnerId/deliveries/:deliveryId/replay", async (c) => {
-    const requestId = await requestIdOf(c, await formOf(c));
+    const requestId = await requestIdOf(c);
     const { delivery, paused } = await replayDelivery(...actor(c), c.req.param(), { requestId });
     return redirect(c, delivery.state === "past" ? "past" : paused ? "paused" : "replay");
   })
   .post("/partners/:partnerId/deliveries/:deliveryId/dismiss", async (c) => {
-    await formOf(c);
     await dismissDelivery(...actor(c), c.req.param(), {});
     return redirect(c, "dismiss");
   })
@@ -53,9 +52,8 @@ async function replayAll(c: Visit, of: { partnerId: string; taskId?: string }): 
 }
 
 async function bulkRequest(c: Visit, taskId?: string): Promise<DeadLettersRequest> {
-  const typed = await formOf(c);
-  const requestId = await requestIdOf(c, typed);
-  return parseWith(DeadLettersRequest, { taskId, until: typed.until, requestId });
+  const requestId = await requestIdOf(c);
+  return parseWith(DeadLettersRequest, { taskId, until: formOf(c).until, requestId });
 }
 
 function deliveriesPage(c: Visit): Promise<Response> {
@@ -92,7 +90,7 @@ function bulkForms(sheet: Sheet, partnerId: string, name: string): Html {
       html`<p>${name} is sent all of its dead letters, on this page or another, each task's in order.</p>`,
       button("Replay all", "primary"),
     ]),
-    guarded(
+    twoStep(
       sheet,
       "Dismiss all",
       `This is final: ${name} never gets any of its dead letters, on this page or another.`,
@@ -138,7 +136,7 @@ function deliveryTable(sheet: Sheet, deliveries: OpenDelivery[], names: Names): 
       isDead(delivery)
         ? actions(
             action(sheet, "Replay", `${path}/replay`),
-            guarded(sheet, "Dismiss", FINAL, `${path}/dismiss`),
+            twoStep(sheet, "Dismiss", FINAL, `${path}/dismiss`),
           )
         : nextTryAt && ["Try ", when(nextTryAt)],
     ];

@@ -9,7 +9,7 @@ import { type Names, namesOf } from "../names.ts";
 import { actor, type ConsoleEnv, formOf, queryOf, requestIdOf, type Visit } from "../request.ts";
 import { actions, badge, empty, link, small, type Tone, table } from "../view/elements.ts";
 import { count, label, when } from "../view/format.ts";
-import { type Fields, guarded, hidden } from "../view/forms.ts";
+import { type Fields, hidden, twoStep } from "../view/forms.ts";
 import { type Content, html } from "../view/html.ts";
 import { partnerPath, shortId, taskPath, withQuery } from "../view/links.ts";
 
@@ -29,15 +29,13 @@ const TONES: Record<InboxItem["kind"], Tone> = {
 export const inboxRoutes: Hono<ConsoleEnv> = new Hono<ConsoleEnv>()
   .get("/", inboxPage)
   .post("/partners/:partnerId/undelivered/:position/dismiss", async (c) => {
-    await formOf(c);
     await dismissUndelivered(...actor(c), c.req.param());
     return redirect(c, "dismiss");
   })
   .post("/inbox/retry", async (c) => {
-    const typed = await formOf(c);
     const { skill, partner, kind } = c.req.query();
-    const requestId = await requestIdOf(c, typed);
-    const request = { skill, partner, kind, until: typed.until, requestId };
+    const requestId = await requestIdOf(c);
+    const request = { skill, partner, kind, until: formOf(c).until, requestId };
     const done = await retryHeld(...actor(c), parseWith(RetryHeldRequest, request));
     return redirect(c, done.remaining || done.skipped ? "retry-some" : "retry-all", done.retried);
   });
@@ -91,10 +89,10 @@ function filterOf(c: Visit): Fields {
 }
 
 /**
- * The ways on from a task's page: to the next item under the filter that led there, or else the
- * oldest, leaving out this task's and those that have this operator's vote.
+ * A task page's links to the inbox and to its next item, or else its oldest, under the filter that
+ * led there. They pass over this task's items and those that have this operator's vote.
  */
-export async function onwardFrom(c: Visit, taskId: string): Promise<Content> {
+export async function onwardLinks(c: Visit, taskId: string): Promise<Content> {
   const filter = filterOf(c);
   const isNext = (item: InboxItem): boolean =>
     hasPage(item) && item.taskId !== taskId && !item.approvedBy?.includes(c.var.operator.id);
@@ -121,7 +119,7 @@ function titleOf(c: Visit, item: InboxItem): Content {
   if (hasPage(item)) return [link(itemPath(item, filterOf(c)), title), about];
   const path = `${partnerPath(item.partnerId)}/undelivered/${item.position}/dismiss`;
   const warning = "This is final: nothing else says that it never arrived.";
-  return [title, about, actions(guarded(c.var.sheet, "Dismiss", warning, path))];
+  return [title, about, actions(twoStep(c.var.sheet, "Dismiss", warning, path))];
 }
 
 /** A note of what never arrived outlives its task. */
@@ -148,7 +146,7 @@ function retryForms(c: Visit, items: InboxItem[]): Content {
   const retryable = items.filter(({ actions }) => actions.some(({ name }) => name === "retry"));
   const groups = new Map(retryable.map((item) => [`${item.skill} ${item.kind}`, item]));
   const forms = [...groups.values()].map(({ skill, kind }) =>
-    guarded(
+    twoStep(
       c.var.sheet,
       `Retry all of ${skill} (${kind})`,
       `Every task of ${skill} that is in the inbox as “${label(kind)}” runs again, ${whose}.`,

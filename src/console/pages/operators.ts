@@ -23,9 +23,9 @@ import {
   type Choice,
   type Controls,
   foldedForm,
-  guarded,
   hidden,
   type Sheet,
+  twoStep,
 } from "../view/forms.ts";
 import type { Content, Html } from "../view/html.ts";
 
@@ -36,14 +36,14 @@ export const operatorRoutes: Hono<ConsoleEnv> = new Hono<ConsoleEnv>()
   .basePath("/operators")
   .get("/", operatorsPage)
   .post("/", async (c) => {
-    const typed = await formOf(c);
+    const typed = formOf(c);
     const { id, role, email, partners } = trimmed(typed);
-    const requestId = await requestIdOf(c, typed);
+    const requestId = await requestIdOf(c);
     const request = { id, name: typed.name, role, email, partners: listOf(partners), requestId };
-    return handOver(c, await addOperator(...actor(c), parseWith(AddOperatorRequest, request)));
+    return showToken(c, await addOperator(...actor(c), parseWith(AddOperatorRequest, request)));
   })
   .post("/:id", async (c) => {
-    const typed = await formOf(c);
+    const typed = formOf(c);
     const { email = null, partners } = trimmed(typed);
     const all = { name: typed.name, email, partners: listOf(partners) ?? null };
     // Only what was edited, so that a colleague's change to the rest is not undone.
@@ -54,11 +54,10 @@ export const operatorRoutes: Hono<ConsoleEnv> = new Hono<ConsoleEnv>()
     return redirect(c, "save");
   })
   .post("/:id/token", async (c) => {
-    const requestId = await requestIdOf(c, await formOf(c));
-    return handOver(c, await replaceOperatorToken(...actor(c), c.req.param("id"), { requestId }));
+    const requestId = await requestIdOf(c);
+    return showToken(c, await replaceOperatorToken(...actor(c), c.req.param("id"), { requestId }));
   })
   .post("/:id/revoke", async (c) => {
-    await formOf(c);
     await revokeOperator(...actor(c), c.req.param("id"));
     return redirect(c, "revoke");
   });
@@ -118,13 +117,13 @@ function operatorCard(sheet: Sheet, operator: OperatorAccount, isOwn: boolean): 
                 "This is you. Replace or revoke your own token with the command, or ask another admin.",
               )
             : [
-                guarded(
+                twoStep(
                   sheet,
                   "Replace the token",
                   "The old one stops working at once.",
                   `${path}/token`,
                 ),
-                guarded(
+                twoStep(
                   sheet,
                   "Revoke",
                   "This is final: they can no longer sign in, and their open votes no longer count.",
@@ -155,7 +154,10 @@ function settings({ input }: Controls, operator?: OperatorAccount): Content {
   ];
 }
 
-function handOver(c: Visit, made: { operator: OperatorAccount; token: string }): Promise<Response> {
+function showToken(
+  c: Visit,
+  made: { operator: OperatorAccount; token: string },
+): Promise<Response> {
   const { name } = made.operator;
   const lead = link(PATH, "Back to the operators");
   return secretsPage(c, { section: "Operators", title: name, lead }, name, {

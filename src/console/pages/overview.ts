@@ -3,7 +3,7 @@ import { getStatistics, type Statistics, StatisticsQuery } from "../../service/a
 import { listPage } from "../list.ts";
 import { namesOf } from "../names.ts";
 import { actor, type Visit } from "../request.ts";
-import { bar, columnChart, sum } from "../view/charts.ts";
+import { bar, columnChart } from "../view/charts.ts";
 import { card, columns, empty, facts, link, notice, small, type Tone } from "../view/elements.ts";
 import { clock, count, label, number, span, when } from "../view/format.ts";
 import { type Content, html } from "../view/html.ts";
@@ -47,7 +47,7 @@ export function overviewPage(c: Visit): Promise<Response> {
 }
 
 async function refusalsCard(c: Visit, all: Statistics["refusals"]): Promise<Content> {
-  const refusals = all.toSorted((a, b) => b.count - a.count).slice(0, 3 * MOST);
+  const refusals = all.slice(0, 3 * MOST);
   const names = await namesOf(c, refusals);
   const rows = refusals.map(({ partnerId, reason, count, lastAt }) => ({
     name: link(partnerPath(partnerId), names.partner(partnerId)),
@@ -82,7 +82,7 @@ function figures(statistics: Statistics): Content {
   };
   return [
     html`<div class="card totals">${facts({
-      Tasks: number(sum(Object.values(outcomes))),
+      Tasks: number(statistics.total),
       Completed: number(outcomes.completed),
       Failed: number(outcomes.failed),
       Rejected: outcomes.rejected > 0 && number(outcomes.rejected),

@@ -1,6 +1,7 @@
 import { Hono } from "hono";
 import type { PartnerAccount } from "../../directory/partners.ts";
 import { fingerprint } from "../../keys/fingerprint.ts";
+import { LIMITS } from "../../lib/limits.ts";
 import { parseWith } from "../../protocol/validate.ts";
 import { may } from "../../service/admin/access.ts";
 import { PageQuery } from "../../service/admin/fields.ts";
@@ -45,7 +46,7 @@ import {
   table,
 } from "../view/elements.ts";
 import { amounts, number, when } from "../view/format.ts";
-import { action, button, type Fields, foldedForm, guarded } from "../view/forms.ts";
+import { action, button, type Fields, foldedForm, twoStep } from "../view/forms.ts";
 import { type Content, type Html, html } from "../view/html.ts";
 import { partnerPath, withQuery } from "../view/links.ts";
 import { showValue } from "../view/value.ts";
@@ -54,52 +55,48 @@ const PATH = "/admin/partners";
 
 export const partnerRoutes: Hono<ConsoleEnv> = new Hono<ConsoleEnv>()
   .post("/keys/find", async (c) => {
-    const request = parseWith(FindKeyRequest, { key: (await formOf(c)).key?.trim() });
+    const request = parseWith(FindKeyRequest, { key: formOf(c).key });
     const { partnerId, key } = await findKey(...actor(c), request);
     return c.redirect(withQuery(partnerPath(partnerId), { key: key.id }), 303);
   })
   .basePath("/partners")
   .get("/", partnersPage)
   .post("/", async (c) => {
-    const typed = await formOf(c);
+    const typed = formOf(c);
     const granted = ticked(typed, "skill");
     const request = parseWith(AddPartnerRequest, {
       id: typed.id?.trim(),
       name: typed.name,
       skills: granted.length > 0 ? granted : undefined,
-      requestId: await requestIdOf(c, typed),
+      requestId: await requestIdOf(c),
     });
     const { partner, key, keyId, webhookSecret } = await addPartner(...actor(c), request);
-    return handOver(c, partner, { Key: key, "Key id": keyId, "Webhook secret": webhookSecret });
+    return showSecrets(c, partner, { Key: key, "Key id": keyId, "Webhook secret": webhookSecret });
   })
   .get("/:id", async (c) =>
     partnerPage(c, (await getPartner(...actor(c), c.req.param("id"))).partner),
   )
   .post("/:id/keys", async (c) => {
-    const requestId = await requestIdOf(c, await formOf(c));
+    const requestId = await requestIdOf(c);
     const { partner, key, keyId } = await addKey(...actor(c), c.req.param("id"), { requestId });
-    return handOver(c, partner, { Key: key, "Key id": keyId });
+    return showSecrets(c, partner, { Key: key, "Key id": keyId });
   })
   .post("/:id/webhook-secret", async (c) => {
-    const typed = await formOf(c);
     const { partner, webhookSecret } = await rotateWebhookSecret(...actor(c), c.req.param("id"), {
-      requestId: await requestIdOf(c, typed),
-      overlapSeconds: typed.leaked ? 0 : undefined,
+      requestId: await requestIdOf(c),
+      overlapSeconds: formOf(c).leaked ? 0 : undefined,
     });
-    return handOver(c, partner, { "Webhook secret": webhookSecret });
+    return showSecrets(c, partner, { "Webhook secret": webhookSecret });
   })
   .post("/:id/webhook-secret/stop", async (c) => {
-    await formOf(c);
     await stopOldWebhookSecrets(...actor(c), c.req.param("id"));
     return redirect(c, "stop-secrets");
   })
   .post("/:id/keys/:keyId/revoke", async (c) => {
-    await formOf(c);
     await revokeKey(...actor(c), c.req.param("id"), c.req.param("keyId"));
     return redirect(c, "revoke");
   })
   .post("/:id/suspension", async (c) => {
-    await formOf(c);
     const suspended = c.req.query("on") === "true";
     await changePartner(...actor(c), c.req.param("id"), { suspended });
     return redirect(c, suspended ? "suspend" : "resume");
@@ -115,7 +112,7 @@ function partnersPage(c: Visit): Promise<Response> {
       const { partners, nextPageToken } = await listPartners(...actor(c), query);
       const rows = partners.map((partner) => [
         [link(partnerPath(partner.id), nameOf(partner)), small(partner.id)],
-        standingOf(partner),
+        stateBadge(partner),
         skillsOf(partner),
         partner.keys.length,
         when(partner.createdAt),
@@ -167,7 +164,7 @@ function partnerPage(c: Visit, partner: PartnerAccount): Promise<Response> {
         ["Added ", when(key.createdAt), key.expiresAt && [", expires ", when(key.expiresAt)]],
       )}</div>`,
       mayManage &&
-        guarded(
+        twoStep(
           sheet,
           "Revoke",
           "This is final: it stops working at once.",
@@ -175,15 +172,16 @@ function partnerPage(c: Visit, partner: PartnerAccount): Promise<Response> {
         ),
     ),
   );
-  const isSpent = /^key_\w{16}$/.test(found ?? "") && !partner.keys.some((key) => key.id === found);
+  const hasEnded =
+    /^key_\w{16}$/.test(found ?? "") && !partner.keys.some((key) => key.id === found);
   const lists = ["inbox", "tasks", "deliveries", "overview", "usage"].map((list) =>
     link(`/admin${list === "inbox" ? "" : `/${list}`}?partner=${id}`, `Its ${list}`),
   );
   return page(
     c,
-    { section: "Partners", title: nameOf(partner), lead: [standingOf(partner), " ", id] },
+    { section: "Partners", title: nameOf(partner), lead: [stateBadge(partner), " ", id] },
     html`<p class="row links">${lists}${mayManage && link(`/admin/audit?subject=${id}`, "Its changes")}</p>`,
-    isSpent && notice(`The key that you pasted, ${found}, no longer works.`, "plain"),
+    hasEnded && notice(`The key that you pasted, ${found}, no longer works.`, "plain"),
     card("Keys", [
       keys.length > 0 ? keys : small("It has no key that works."),
       mayManage && action(sheet, "Add a key", `${path}/keys`),
@@ -193,7 +191,9 @@ function partnerPage(c: Visit, partner: PartnerAccount): Promise<Response> {
         Skills: skillsOf(partner),
         "Requests a second": number(limits.requestsPerSecond),
         "Open tasks": number(limits.openTasks),
-        "Running tasks": limits.runningTasks ? number(limits.runningTasks) : "64 a shard",
+        "Running tasks": limits.runningTasks
+          ? number(limits.runningTasks)
+          : `${LIMITS.runningTasks} a shard`,
         "Monthly spend": amounts(limits.monthlySpend),
         Shards: partner.shards,
         Location: partner.locationHint,
@@ -213,7 +213,7 @@ function management(c: Visit, { id, suspended, oldWebhookSecretUntil }: PartnerA
   const { sheet } = c.var;
   const path = partnerPath(id);
   return actions(
-    guarded(
+    twoStep(
       sheet,
       "Replace the webhook secret",
       "The old one signs too for a day, so that the partner can change over.",
@@ -221,7 +221,7 @@ function management(c: Visit, { id, suspended, oldWebhookSecretUntil }: PartnerA
       ({ checkbox }) => checkbox("It has leaked: stop the old one at once", "leaked"),
     ),
     oldWebhookSecretUntil &&
-      guarded(
+      twoStep(
         sheet,
         "Stop the old webhook secret",
         [
@@ -233,7 +233,7 @@ function management(c: Visit, { id, suspended, oldWebhookSecretUntil }: PartnerA
       ),
     suspended
       ? action(sheet, "Resume", `${path}/suspension?on=false`, "primary")
-      : guarded(
+      : twoStep(
           sheet,
           "Suspend",
           "Its calls are refused and its deliveries pause. Nothing is lost.",
@@ -242,7 +242,7 @@ function management(c: Visit, { id, suspended, oldWebhookSecretUntil }: PartnerA
   );
 }
 
-async function handOver(c: Visit, partner: PartnerAccount, secrets: Fields): Promise<Response> {
+async function showSecrets(c: Visit, partner: PartnerAccount, secrets: Fields): Promise<Response> {
   const { jwks, signing } = await c.env.keys();
   const signer = jwks.keys.find(({ kid }) => kid === signing[0].kid);
   const lead = link(partnerPath(partner.id), partner.id);
@@ -258,7 +258,7 @@ function nameOf({ id, name }: PartnerAccount): string {
   return name.trim() || id;
 }
 
-function standingOf({ suspended }: PartnerAccount): Html {
+function stateBadge({ suspended }: PartnerAccount): Html {
   return suspended ? badge("Suspended", "warn") : badge("Active", "good");
 }
 

@@ -37,9 +37,9 @@ import {
   type Fields,
   foldedForm,
   form,
-  guarded,
   hidden,
   type Sheet,
+  twoStep,
 } from "../view/forms.ts";
 import { type Content, type Html, html } from "../view/html.ts";
 import { showText } from "../view/value.ts";
@@ -50,19 +50,19 @@ export const peerRoutes: Hono<ConsoleEnv> = new Hono<ConsoleEnv>()
   .basePath("/peers")
   .get("/", peersPage)
   .post("/", async (c) => {
-    const typed = trimmed(await formOf(c));
+    const typed = trimmed(formOf(c));
     const credential = credentialOf(typed);
     if (typed.hadToken && !credential.token && !credential.oauth && !typed.needsNone) {
       throw invalidField("token", "type it again, since a secret is never kept in a page");
     }
     const { id, url, tags } = typed;
-    const requestId = await requestIdOf(c, typed);
+    const requestId = await requestIdOf(c);
     const request = { id, url, tags: listOf(tags), ...credential, ...trustOf(typed), requestId };
     await addPeer(...actor(c), parseWith(AddPeerRequest, request));
     return redirect(c, "save");
   })
   .post("/:id/credential", async (c) => {
-    const credential = credentialOf(trimmed(await formOf(c)));
+    const credential = credentialOf(trimmed(formOf(c)));
     if (!credential.token && !credential.oauth) {
       throw invalidField("token", "type the new token, or an OAuth client's id and secret");
     }
@@ -70,12 +70,11 @@ export const peerRoutes: Hono<ConsoleEnv> = new Hono<ConsoleEnv>()
     return redirect(c, "save");
   })
   .post("/:id/accept", async (c) => {
-    const trust = parseWith(AcceptPeerRequest, trustOf(trimmed(await formOf(c))));
+    const trust = parseWith(AcceptPeerRequest, trustOf(trimmed(formOf(c))));
     await acceptPeer(...actor(c), c.req.param("id"), trust);
     return redirect(c, "card-read");
   })
   .post("/:id/refresh", async (c) => {
-    await formOf(c);
     const { state, lastError } = (await refreshPeer(...actor(c), c.req.param("id"))).peer;
     return redirect(
       c,
@@ -83,7 +82,6 @@ export const peerRoutes: Hono<ConsoleEnv> = new Hono<ConsoleEnv>()
     );
   })
   .post("/:id/remove", async (c) => {
-    await formOf(c);
     await removePeer(...actor(c), c.req.param("id")).catch((error: unknown) => {
       // The first click of two has removed it.
       if (!(error instanceof ApiError && error.refusal.reason === "NOT_FOUND")) throw error;
@@ -160,7 +158,7 @@ function peerCard(peer: PeerView, sheet: Sheet | undefined): Html {
             small("It replaces the old one, and any headers that were set with it."),
             button("Save the credential", "primary"),
           ]),
-          guarded(sheet, "Remove", "Tasks can no longer hand work to it.", `${path}/remove`),
+          twoStep(sheet, "Remove", "Tasks can no longer hand work to it.", `${path}/remove`),
         ),
       ],
     ],

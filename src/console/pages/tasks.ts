@@ -1,6 +1,6 @@
 import { TASK_STATES } from "../../protocol/types.ts";
 import { listTasks, TasksQuery } from "../../service/admin/tasks.ts";
-import { saying } from "../done.ts";
+import { withDone } from "../done.ts";
 import { anyOf, listPage, nextPage } from "../list.ts";
 import { namesOf } from "../names.ts";
 import { actor, queryOf, type Visit } from "../request.ts";
@@ -12,7 +12,7 @@ import { shortId, taskPath } from "../view/links.ts";
 export async function tasksPage(c: Visit): Promise<Response> {
   // A leaked key is likely to be pasted here, and must not be written back into a page.
   if (/wb[ko]_[0-9a-f]{64}/.test(queryOf(c).q ?? "")) {
-    return c.redirect(saying("/admin/partners", "secret"), 303);
+    return c.redirect(withDone("/admin/partners", "secret"), 303);
   }
   return listPage(c, {
     section: "Tasks",

@@ -1,6 +1,7 @@
 import { Hono } from "hono";
 import { parseWith } from "../../protocol/validate.ts";
 import { getUsage, UsageQuery, usageCsv } from "../../service/admin/usage.ts";
+import { monthOf } from "../../store/usage.ts";
 import { listPage } from "../list.ts";
 import { namesOf } from "../names.ts";
 import { actor, type ConsoleEnv, queryOf, type Visit } from "../request.ts";
@@ -26,7 +27,7 @@ function usagePage(c: Visit): Promise<Response> {
     lead: "A month's tasks and spend, in UTC. Erasing and retention do not change it.",
     schema: UsageQuery,
     filters: { month: "month", partner: "partner" },
-    defaults: { month: new Date().toISOString().slice(0, 7) },
+    defaults: { month: monthOf(Date.now()) },
     async draw(query) {
       const { month, usage } = await getUsage(...actor(c), query);
       if (usage.length === 0) return empty("No tasks in this month", "Choose another above.");

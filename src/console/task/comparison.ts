@@ -3,12 +3,11 @@ import type { Json } from "../../lib/json.ts";
 import type { Part } from "../../protocol/types.ts";
 import { formatSize } from "../../skill/files.ts";
 import type { Finding } from "../../store/verdicts.ts";
+import { changesBetween, showChanges } from "../view/diff.ts";
 import { card, columns, fold, link, notice, small } from "../view/elements.ts";
 import { count } from "../view/format.ts";
 import { type Content, html } from "../view/html.ts";
 import { type Room, showParts, showValue } from "../view/value.ts";
-import { showChanges } from "./changes.ts";
-import { changesBetween } from "./diff.ts";
 import { OMITTED, verdicts } from "./state.ts";
 import { candidateIn, linesOf, partsIn, type Subject, sourceOf } from "./subject.ts";
 

@@ -3,7 +3,7 @@ import type { Shape } from "../../skill/types.ts";
 import type { Wait } from "../../store/entries.ts";
 import { actions, card, notice, small } from "../view/elements.ts";
 import { count, when } from "../view/format.ts";
-import { button, type Controls, form, guarded, type Sheet } from "../view/forms.ts";
+import { button, type Controls, form, type Sheet, twoStep } from "../view/forms.ts";
 import { type Content, html } from "../view/html.ts";
 import { withQuery } from "../view/links.ts";
 import { showValue } from "../view/value.ts";
@@ -32,7 +32,7 @@ export function decisions(subject: Subject, viewing: Viewing): Content {
       !isDismissed &&
       card("It kept killing the runtime", [
         html`<p>It was failed to protect other tasks. Look for a step that uses too much memory or time.</p>`,
-        actions(guarded(viewing.sheet, "Dismiss", warning, `${path}/dismiss`, note)),
+        actions(twoStep(viewing.sheet, "Dismiss", warning, `${path}/dismiss`, note)),
       ]),
   ];
 }
@@ -76,7 +76,7 @@ function decisionFor(wait: Wait, subject: Subject, viewing: Viewing): Content {
               small(
                 "It cannot go on: the skill answered this error with calls that may have undone its work.",
               ),
-              actions(guarded(sheet, "Fail the task", NO_RESULT, at("fail"), note)),
+              actions(twoStep(sheet, "Fail the task", NO_RESULT, at("fail"), note)),
             ],
       ]);
     case "outage":

@@ -1,4 +1,4 @@
-/** Files and whole values, as downloads. A browser is never let render one. */
+/** Files and whole values, as downloads. A browser never renders one. */
 import { fromBase64 } from "../../lib/bytes.ts";
 import { ApiError } from "../../protocol/errors.ts";
 import { getFile, type TaskRef } from "../../service/admin/tasks.ts";

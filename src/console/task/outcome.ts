@@ -1,5 +1,5 @@
 /** What came of an action on a task. It is read from the task as it is now, never assumed. */
-import type { Done, Told } from "../done.ts";
+import type { Done, DoneText } from "../done.ts";
 import { notice, type Tone } from "../view/elements.ts";
 import { count } from "../view/format.ts";
 import type { Content } from "../view/html.ts";
@@ -10,22 +10,23 @@ import { linesOf, type Subject } from "./subject.ts";
 /** The actions after which the task goes on by itself, for better or worse. */
 const OPEN_ENDED: Done[] = ["approve", "refuse", "grant", "deny", "retry", "correct"];
 
-export function outcomeOf({ done, text, tone }: Told, subject: Subject, me: string): Content {
+export function outcomeOf({ done, text, tone }: DoneText, subject: Subject, me: string): Content {
   if (done === "cancel" && linesOf(subject, "canceled").at(-1)?.operator !== me) {
     return notice("Somebody else had already canceled the task.", "plain");
   }
   if (!OPEN_ENDED.includes(done)) return notice(text, tone);
-  // That is told at its form.
+  // The form itself shows why it was refused.
   if (done === "correct" && refusedCorrection(subject)) return false;
-  const [standing, look] = standingOf(subject, me);
+  const [standing, look] = whereItStands(subject, me);
   return notice(`${text} ${standing}`, look);
 }
 
-function standingOf(subject: Subject, me: string): [string, Tone] {
+function whereItStands(subject: Subject, me: string): [string, Tone] {
   const { summary, waits } = subject;
   const failure = linesOf(subject, "failed").at(-1)?.failure;
-  if (failure)
+  if (failure) {
     return [`The task has failed. ${explain(failure, subject.names).split("\n")[0]}`, "bad"];
+  }
   switch (summary.state) {
     case "TASK_STATE_COMPLETED":
       return ["The result was released to the partner.", "good"];

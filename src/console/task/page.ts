@@ -4,14 +4,14 @@ import { isTerminal } from "../../protocol/types.ts";
 import { may } from "../../service/admin/access.ts";
 import type { TaskRef } from "../../service/admin/tasks.ts";
 import type { Wait } from "../../store/entries.ts";
-import { toldOf } from "../done.ts";
+import { doneTextOf } from "../done.ts";
 import { page } from "../page.ts";
 import { undelivered } from "../pages/deliveries.ts";
-import { onwardFrom } from "../pages/inbox.ts";
+import { onwardLinks } from "../pages/inbox.ts";
 import { queryOf, type Visit } from "../request.ts";
 import { actions, card, code, facts, fold, link, small } from "../view/elements.ts";
 import { when } from "../view/format.ts";
-import { guarded } from "../view/forms.ts";
+import { twoStep } from "../view/forms.ts";
 import { type Content, html } from "../view/html.ts";
 import { partnerPath, shortId, taskPath, withQuery } from "../view/links.ts";
 import { compare } from "./comparison.ts";
@@ -22,7 +22,7 @@ import { isRunning, isWorking, stateBadge, waitsOf } from "./state.ts";
 import { type Subject, subjectOf } from "./subject.ts";
 import { timeline } from "./timeline.ts";
 
-/** While a task has one of these waits, a colleague may settle it behind this page's back. */
+/** While a task has one of these waits, a colleague may decide it while this page is open. */
 const DECIDED_HERE: Wait["kind"][] = ["approval", "authorization", "held", "error", "version"];
 
 export async function taskPage(c: Visit, task: TaskRef): Promise<Response> {
@@ -30,11 +30,11 @@ export async function taskPage(c: Visit, task: TaskRef): Promise<Response> {
   const subject = await subjectOf(c, task);
   const { summary, names, record } = subject;
   const { id, partnerId, skill, skillVersion, state, reference, contextId, batchId } = summary;
-  const told = toldOf(c);
+  const done = doneTextOf(c);
   const [deliveries, items, onward] = await Promise.all([
     undelivered(c, task, names),
     subject.batch && batchItems(c, task, subject.batch),
-    (told || sheet.refused || queryOf(c).item) && onwardFrom(c, id),
+    (done || sheet.refused || queryOf(c).item) && onwardLinks(c, id),
   ]);
   const shape = c.env.agent.skills.get(skill)?.output;
   const { view, isPartial } = compare(subject);
@@ -44,7 +44,7 @@ export async function taskPage(c: Visit, task: TaskRef): Promise<Response> {
     {
       section: "Tasks",
       title: reference ?? skill,
-      outcome: told && outcomeOf(told, subject, operator.id),
+      outcome: done && outcomeOf(done, subject, operator.id),
       refreshSeconds: isRunning(summary) ? 3 : isWorking(summary) ? 15 : undefined,
     },
     onward,
@@ -83,7 +83,7 @@ function management(c: Visit, { path, summary, waits, batch }: Subject): Content
   if (isTerminal(summary.state)) {
     if (summary.batchId) return small("An item is erased with its batch.");
     const warning = `This is final: its content${batch ? ", items" : ""} and deliveries are removed for good.`;
-    return actions(guarded(sheet, "Erase the task", warning, `${path}/erase`, note));
+    return actions(twoStep(sheet, "Erase the task", warning, `${path}/erase`, note));
   }
   const { cancel, ...query } = queryOf(c);
   // A form would stop the page from refreshing itself, so it is a click away.
@@ -94,6 +94,6 @@ function management(c: Visit, { path, summary, waits, batch }: Subject): Content
   const warning = "This is final: the task stops, and the partner is told.";
   const seen = waits.find(({ kind }) => DECIDED_HERE.includes(kind))?.seq;
   const action = withQuery(`${path}/cancel`, { seen: seen?.toString() });
-  const form = guarded(sheet, "Cancel the task", warning, action, note, !!cancel);
+  const form = twoStep(sheet, "Cancel the task", warning, action, note, !!cancel);
   return html`<div id="cancel">${actions(form)}</div>`;
 }

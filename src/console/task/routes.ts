@@ -31,13 +31,13 @@ function onPost<Request>(
 ): void {
   taskRoutes.post(`${PATH}/${name}`, async (c) => {
     const task = c.req.param();
-    const given: Fields = { ...(await formOf(c)), ...c.req.query() };
+    const given: Fields = { ...formOf(c), ...c.req.query() };
     const request = parseWith(schema, {
       note: given.note,
       ...(given.seen && { seen: Number(given.seen) }),
       ...(await more?.(given, c, task)),
     });
-    await untilSettled(c, task, (await action(...actor(c), task, request)).summary);
+    await waitWhileRunning(c, task, (await action(...actor(c), task, request)).summary);
     return redirect(c, name);
   });
 }
@@ -63,12 +63,12 @@ for (const yes of [true, false]) {
 }
 
 /** Most outcomes take a moment. The page of one that takes longer refreshes itself. */
-async function untilSettled(c: Visit, task: TaskRef, first: TaskView): Promise<void> {
+async function waitWhileRunning(c: Visit, task: TaskRef, first: TaskView): Promise<void> {
   let summary = first;
   for (const pause of PAUSES) {
     if (!isRunning(summary)) return;
     await scheduler.wait(pause);
-    // The action has been taken, so a look that fails must not be told as its refusal.
+    // The action has been taken, so a read that fails must not be shown as its refusal.
     summary = (await subjectOf(c, task).catch(() => ({ summary }))).summary;
   }
 }

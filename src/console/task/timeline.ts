@@ -15,7 +15,7 @@ const END = 150;
 const LINE_CHARACTERS = 2000;
 
 /** What happened, how it looks, and what was said about it. */
-type Telling = [title: Content, tone?: Tone, said?: string];
+type Description = [title: Content, tone?: Tone, said?: string];
 
 export function timeline(subject: Subject): Content {
   const { record } = subject;
@@ -30,7 +30,7 @@ ${small(["Times are UTC. ", link(sourceOf(subject, "record"), "Download the reco
 
 function showLine(line: RecordLine, subject: Subject): Html {
   const source = sourceOf(subject, line.seq);
-  const [title, tone = "plain", said] = tell(line, subject.names, source);
+  const [title, tone = "plain", said] = describe(line, subject.names, source);
   const room: Room = { left: LINE_CHARACTERS };
   const words = [said, "note" in line && line.note].map(
     (text) => text && html`<small class="text">${showText(text, room)}</small>`,
@@ -56,7 +56,7 @@ function showLine(line: RecordLine, subject: Subject): Html {
   }${line.omitted && OMITTED}</li>`;
 }
 
-function tell(line: RecordLine, names: Names, source: string): Telling {
+function describe(line: RecordLine, names: Names, source: string): Description {
   const name = "name" in line && line.name !== undefined ? `“${line.name}”` : "the result";
   const who = "operator" in line && line.operator && names.operator(line.operator);
   switch (line.kind) {
@@ -196,12 +196,12 @@ function tell(line: RecordLine, names: Names, source: string): Telling {
     case "noted":
       return ["The partner sent a message"];
     default:
-      return tellAny(line, who);
+      return describeAny(line, who);
   }
 }
 
 /** For an entry with no wording of its own: its kind, and whichever usual fields it has. */
-function tellAny(line: { kind: string }, who: Content): Telling {
+function describeAny(line: { kind: string }, who: Content): Description {
   const [name, detail, reason] = ["name", "detail", "reason"].map((field) => {
     const value = Reflect.get(line, field);
     return typeof value === "string" ? value : undefined;

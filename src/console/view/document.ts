@@ -47,7 +47,7 @@ ${refreshSeconds && html`<meta http-equiv="refresh" content="${refreshSeconds}">
   });
 }
 
-/** A download, which a browser is never let render. */
+/** A download, which a browser never renders. */
 export function attachment(
   body: string | Uint8Array,
   filename: string,

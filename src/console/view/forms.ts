@@ -57,7 +57,7 @@ export function form(sheet: Sheet, action: string, body: Body): Html {
   sheet.drawn.add(action);
   // The first try may have got through before it was cut off, so a second one is its repeat.
   const drawing = refused?.typed.drawing ?? randomHex(16);
-  return html`<form method="post" action="${leadingBack(sheet, action)}">${
+  return html`<form method="post" action="${withBack(sheet, action)}">${
     refused && complaint(refused.message)
   }${body(controlsOf(sheet, refused))}${hidden({ form: action, drawing })}</form>`;
 }
@@ -74,7 +74,7 @@ export function foldedForm(
 }
 
 /** An action that cannot be undone takes two steps, and says what it does in between. */
-export function guarded(
+export function twoStep(
   sheet: Sheet,
   text: string,
   warning: Content,
@@ -147,7 +147,7 @@ export function controlsOf(sheet: Sheet, refused?: Pick<Refused, "typed" | "faul
           }>${option}</option>`,
       )}</select></label>`,
     alternative(text, path, warning) {
-      const shown = html`<button class="danger" formaction="${leadingBack(sheet, path)}" formnovalidate>${text}</button>`;
+      const shown = html`<button class="danger" formaction="${withBack(sheet, path)}" formnovalidate>${text}</button>`;
       return warning
         ? fold(`${text}…`, html`<div class="card"><p>${warning}</p>${shown}</div>`)
         : shown;
@@ -156,6 +156,6 @@ export function controlsOf(sheet: Sheet, refused?: Pick<Refused, "typed" | "faul
 }
 
 /** In the address and not the body, which is not read from a visitor whose sign-in has expired. */
-function leadingBack({ here }: Sheet, action: string): string {
+function withBack({ here }: Sheet, action: string): string {
   return `${action}${action.includes("?") ? "&" : "?"}back=${encodeURIComponent(here)}`;
 }

@@ -1,13 +1,16 @@
-/** What changed between two results: field by field, and within a field word by word. */
+/** What changed between two values: field by field, and within a field word by word. */
 import { diffArrays } from "diff";
 import { formatPath, isObject } from "../../lib/json.ts";
+import { small } from "./elements.ts";
+import { type Content, html } from "./html.ts";
+import { type Room, showEach, showText } from "./value.ts";
 
 export interface Run {
   kind: "same" | "removed" | "added";
   text: string;
 }
 
-export interface Change {
+interface Change {
   path: string;
   runs: Run[];
 }
@@ -36,6 +39,19 @@ export function changesBetween(
     changes.push({ path: formatPath("", path), runs: diffWords(from, to, budget) });
   }
   return { changes, more: false };
+}
+
+/** Each field's path, and its text with what was removed and what was added. */
+export function showChanges(changes: Change[], room: Room): Content {
+  return showEach(changes, room, ({ path, runs }) => {
+    const name = small(showText(path, room));
+    const words = showEach(runs, room, ({ kind, text }) => {
+      const shown = showText(text, room);
+      if (kind === "same") return shown;
+      return kind === "added" ? html`<ins>${shown}</ins>` : html`<del>${shown}</del>`;
+    });
+    return html`<div class="text">${name}${words}</div>`;
+  });
 }
 
 function* differences(
