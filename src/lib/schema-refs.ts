@@ -1,4 +1,4 @@
-/** Moving a JSON Schema into another document, where its `$ref`s must still find their targets. */
+/** A JSON Schema's references into itself: following one, and keeping them all when it moves. */
 import { isObject, type Json, type JsonObject } from "./json.ts";
 
 /** Keywords that hold values, in which `$ref` is only a name. */
@@ -12,6 +12,20 @@ const NAMED = new Set([
   "patternProperties",
   "properties",
 ]);
+
+/** What a reference such as `#/$defs/Size` leads to, if that is in the schema. */
+export function targetOf(root: JsonObject, ref: string): Json | undefined {
+  const [start, ...tokens] = ref.split("/");
+  let target: Json | undefined = start === "#" ? root : undefined;
+  for (const token of tokens) {
+    const name = token.replaceAll("~1", "/").replaceAll("~0", "~");
+    const members: [string, Json][] =
+      typeof target === "object" ? Object.entries(target ?? {}) : [];
+    // Some libraries percent-encode a name, and others do not.
+    target = members.find(([key]) => key === name || encodeURI(key.toWellFormed()) === name)?.[1];
+  }
+  return target;
+}
 
 /**
  * The schema without its dialect and id, and with each reference into itself replaced. `move` is

@@ -4,22 +4,26 @@
  */
 import * as z from "zod";
 import type { JsonObject } from "../lib/json.ts";
+import { moveSchema } from "../lib/schema-refs.ts";
 import { MAX_ITEMS } from "./batch-plan.ts";
 import type { Schema } from "./context.ts";
 import { isSchema, shapeOf } from "./shape.ts";
+
+/** Where an item's schema stands if it has references into itself. */
+const ITEM = "#/$defs/item";
 
 export function batchInput(itemInput: Schema | undefined): Schema {
   const items = z
     .array(z.unknown())
     .max(MAX_ITEMS, `a batch takes ${MAX_ITEMS} items at most; split it`);
-  return described(z.object({ items }), () => ({
+  return aroundItem(z.object({ items }), itemInput, "input", (item) => ({
     type: "object",
     properties: {
       items: {
         type: "array",
         maxItems: MAX_ITEMS,
         items: {
-          anyOf: [embedded(itemInput, "input"), { description: "Any other item fails alone." }],
+          anyOf: [item, { description: "Any other item fails alone." }],
         },
       },
     },
@@ -30,7 +34,7 @@ export function batchInput(itemInput: Schema | undefined): Schema {
 export function batchOutput(itemOutput: Schema | undefined): Schema {
   const [text, count] = [{ type: "string" }, { type: "integer", minimum: 0 }];
   const around = z.object({ completed: z.int(), failed: z.int(), items: z.array(z.unknown()) });
-  return described(around, () => ({
+  return aroundItem(around, itemOutput, "output", (item) => ({
     type: "object",
     properties: {
       completed: count,
@@ -42,7 +46,7 @@ export function batchOutput(itemOutput: Schema | undefined): Schema {
           type: "object",
           properties: {
             taskId: text,
-            output: embedded(itemOutput, "output"),
+            output: item,
             attachments: { type: "array", items: { type: "object" } },
             receipt: text,
             failure: {
@@ -58,12 +62,23 @@ export function batchOutput(itemOutput: Schema | undefined): Schema {
   }));
 }
 
-function described(judge: z.ZodType, describe: () => JsonObject): Schema {
-  const jsonSchema = (): JsonObject => ({
-    $schema: "https://json-schema.org/draft/2020-12/schema",
-    ...describe(),
-  });
-  const { validate } = judge["~standard"];
+/** A schema that validates with `validator`, and whose JSON Schema `describe` builds around the item's. */
+function aroundItem(
+  validator: z.ZodType,
+  itemSchema: Schema | undefined,
+  side: "input" | "output",
+  describe: (item: JsonObject) => JsonObject,
+): Schema {
+  const jsonSchema = (): JsonObject => {
+    const own = isSchema(itemSchema) ? shapeOf(itemSchema, side).jsonSchema : {};
+    const item = moveSchema(own, (pointer) => `${ITEM}${pointer}`);
+    const hasReferences = JSON.stringify(item).includes('"$ref"');
+    return {
+      $schema: "https://json-schema.org/draft/2020-12/schema",
+      ...(hasReferences ? { ...describe({ $ref: ITEM }), $defs: { item } } : describe(item)),
+    };
+  };
+  const { validate } = validator["~standard"];
   return {
     "~standard": {
       version: 1,
@@ -72,13 +87,4 @@ function described(judge: z.ZodType, describe: () => JsonObject): Schema {
       jsonSchema: { input: jsonSchema, output: jsonSchema },
     },
   };
-}
-
-/** With an `$id` of its own, a schema's references keep their meaning inside another. */
-function embedded(schema: Schema | undefined, side: "input" | "output"): JsonObject {
-  if (!isSchema(schema)) return {};
-  const { $schema: _, ...rest } = shapeOf(schema, side).jsonSchema;
-  return JSON.stringify(rest).includes('"$ref"')
-    ? { $id: `urn:waybill:item:${side}`, ...rest }
-    : rest;
 }

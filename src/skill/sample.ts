@@ -1,5 +1,6 @@
 /** A first input for a skill, made only of what its card and contract say. */
 import { isObject, type Json, type JsonObject } from "../lib/json.ts";
+import { targetOf } from "../lib/schema-refs.ts";
 
 const FORMATS: Record<string, string> = {
   email: "ada@example.com",
@@ -17,11 +18,14 @@ const FORMATS: Record<string, string> = {
 /** A schema that refers to itself has no smallest value beyond this. */
 const MAX_DEPTH = 12;
 const MAX_LENGTH = 1000;
+/** Lists in lists multiply. Values after this many are not looked into. */
+const MAX_VALUES = 10_000;
 
 /** The smallest value in the shape of a JSON Schema. A refinement in code may still refuse it. */
 export function sampleOf(root: JsonObject): Json {
+  let count = 0;
   const sample = (schema: Json | undefined, depth: number): Json => {
-    if (!isObject(schema) || depth > MAX_DEPTH) return "Hello";
+    if (!isObject(schema) || depth > MAX_DEPTH || ++count > MAX_VALUES) return "Hello";
     const inner = (member: Json | undefined): Json => sample(member, depth + 1);
     const [stated] = [
       listOf(schema.examples)[0],
@@ -30,7 +34,7 @@ export function sampleOf(root: JsonObject): Json {
       listOf(schema.enum)[0],
     ].filter((value) => value !== undefined);
     if (stated !== undefined) return stated;
-    if (typeof schema.$ref === "string") return inner(resolve(root, schema.$ref));
+    if (typeof schema.$ref === "string") return inner(targetOf(root, schema.$ref));
     const [choice] = listOf(schema.anyOf ?? schema.oneOf);
     if (choice) return inner(choice);
 
@@ -70,12 +74,6 @@ function listOf(value: Json | undefined): Json[] {
   return Array.isArray(value) ? value : value === undefined ? [] : [value];
 }
 
-function resolve(root: JsonObject, pointer: string): Json | undefined {
-  let found: Json | undefined = root;
-  for (const name of pointer.split("/").slice(1)) found = isObject(found) ? found[name] : undefined;
-  return found;
-}
-
 function numberIn(schema: JsonObject): number {
   const { minimum, maximum, exclusiveMinimum, exclusiveMaximum, multipleOf } = schema;
   const low = Number(exclusiveMinimum ?? minimum ?? -Infinity);
@@ -94,7 +92,7 @@ function textIn({ format, pattern, minLength = 0, maxLength = Infinity }: JsonOb
   return text.padEnd(length, text.at(-1) ?? "a").slice(0, Number(maxLength));
 }
 
-/** Reads the patterns of codes and numbers: each first alternative, and each atom once if it may. */
+/** A text that fits a simple pattern: each first alternative, with each atom as seldom as it may be. */
 function matching(pattern: string): string {
   const tokens = pattern.matchAll(
     /(\(\?:|\[(?:\\.|[^\]])*\]|\\[pP]\{.*?\}|\\.|.)(?:\{(\d{1,3})(?:,\d*)?\}|([*?])|\+)?\??/gsu,

@@ -1,4 +1,5 @@
 import { isObject, type JsonObject } from "../lib/json.ts";
+import { targetOf } from "../lib/schema-refs.ts";
 import type { Schema } from "./context.ts";
 import type { Shape } from "./types.ts";
 
@@ -41,7 +42,7 @@ export function takesText(root: JsonObject): boolean {
     if (Array.isArray(allOf)) return allOf.every(takes);
     if (Array.isArray(values)) return values.some((value) => typeof value === "string");
     if (typeof $ref !== "string") return !("properties" in schema || "not" in schema);
-    return isObject(root.$defs) && takes(root.$defs[$ref.replace("#/$defs/", "")]);
+    return takes(targetOf(root, $ref));
   };
   return takes(root);
 }
