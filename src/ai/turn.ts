@@ -4,6 +4,7 @@ import { toBase64 } from "../lib/bytes.ts";
 import { summarizeError } from "../lib/errors.ts";
 import { isObject } from "../lib/json.ts";
 import { statusOf } from "../lib/outage.ts";
+import { toJson } from "./values.ts";
 
 export type Model = ReturnType<typeof wrapLanguageModel>;
 type Reply = Awaited<ReturnType<Model["doGenerate"]>>;
@@ -15,11 +16,7 @@ export type Piece = Part | Reply["content"][number];
 
 /** A value after its trip through JSON. Until it is replayed, its dates and URLs are strings. */
 function record<T>(value: T): T {
-  return JSON.parse(
-    JSON.stringify(value, (_, member) =>
-      typeof member === "string" ? member.toWellFormed() : member,
-    ),
-  );
+  return toJson(value) as T;
 }
 
 export function recordReply(reply: Reply): Reply {

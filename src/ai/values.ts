@@ -14,7 +14,12 @@ export function toJson(value: unknown): Json | undefined {
     if (member instanceof ArrayBuffer) return { [BYTES]: toBase64(new Uint8Array(member)) };
     if (member instanceof Map || member instanceof Set) return [...member];
     if (typeof written === "bigint") return String(written);
-    return typeof written === "string" ? written.toWellFormed() : written;
+    if (typeof written === "string") return written.toWellFormed();
+    if (!isObject(written) || Object.keys(written).every((key) => key.isWellFormed()))
+      return written;
+    return Object.fromEntries(
+      Object.entries(written).map(([key, one]) => [key.toWellFormed(), one]),
+    );
   });
   return text === undefined ? undefined : JSON.parse(text);
 }
@@ -30,8 +35,11 @@ export function fromJson(recorded: unknown): unknown {
 /** An input with its recorded values, where its schema has read the time or made an id anew. */
 export function asRecorded(parsed: unknown, recorded: unknown): unknown {
   if (canonical(toJson(parsed)) === canonical(recorded)) return parsed;
-  if (parsed instanceof Date) return new Date(String(recorded));
-  if (typeof parsed === "bigint") return BigInt(String(recorded));
+  if (typeof recorded === "string") {
+    if (parsed instanceof Date && new Date(recorded).toJSON() === recorded)
+      return new Date(recorded);
+    if (typeof parsed === "bigint" && /^(?:0|-?[1-9]\d*)$/.test(recorded)) return BigInt(recorded);
+  }
   const restore = (key: string | number, one: unknown): unknown =>
     asRecorded(Reflect.get(Object(parsed), key), one);
   if (Array.isArray(recorded)) return recorded.map((one, index) => restore(index, one));

@@ -24,7 +24,7 @@ export interface NoNewLinksOptions {
 export function noNewLinks<Input, Output>(options: NoNewLinksOptions = {}): Check<Input, Output> {
   const allowed = (options.allow ?? []).map(readAllowance);
   const isAllowed = ({ key, host }: Link): boolean =>
-    allowed.some((entry) => entry === key || `.${host}`.endsWith(`.${entry}`));
+    allowed.some((entry) => entry === key || entry === host || host?.endsWith(`.${entry}`));
 
   return checkFor(async function* (context) {
     let known: Fingerprints | undefined;
@@ -83,7 +83,8 @@ function isKnown({ key, slashed, shorter = [] }: Link, known: Fingerprints): boo
 function readAllowance(entry: string): string {
   if (/^[^\s@/]+@[^\s@/]+$/.test(entry)) return entry.toLowerCase();
   const url = /[/*]/.test(entry) ? null : URL.parse(`https://${entry}`);
-  if (url) return url.host.replace(/^www\./, "");
+  const host = url?.host.replace(/^www\./, "");
+  if (host) return host;
   throw new TypeError(
     `noNewLinks: allow takes domains and e-mail addresses, such as "example.com", not "${entry}".`,
   );

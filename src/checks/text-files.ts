@@ -1,4 +1,5 @@
 /** Reading the text in a file, of any size, a part at a time. */
+import { Buffer } from "node:buffer";
 import { covers, essence, isJsonType } from "../lib/media-type.ts";
 import { decoderFor } from "../lib/text.ts";
 import type { TaskFile } from "../skill/context.ts";
@@ -24,7 +25,7 @@ export async function* textsOf(file: TaskFile): AsyncGenerator<string> {
   const finish = (text: string): string => (isJson ? mapText(text, unescapeJson) : text);
   let decoder: InstanceType<typeof TextDecoder> | undefined;
   let held = "";
-  for await (const chunk of file.url === undefined ? [await file.bytes()] : file.stream()) {
+  for await (const chunk of file.url === undefined ? [await file.bytes()] : withWholeMark(file)) {
     // A stray byte must not hide the rest, so it is replaced.
     decoder ??= new TextDecoder(decoderFor(chunk).encoding);
     held += decoder.decode(chunk, { stream: true });
@@ -35,6 +36,17 @@ export async function* textsOf(file: TaskFile): AsyncGenerator<string> {
     held = held.slice(end);
   }
   yield finish(held + (decoder?.decode() ?? ""));
+}
+
+/** A file's chunks, of which the first is long enough to show a byte order mark of UTF-16. */
+async function* withWholeMark(file: TaskFile): AsyncGenerator<Uint8Array> {
+  let start: Uint8Array | undefined = new Uint8Array(0);
+  for await (const chunk of file.stream()) {
+    const bytes: Uint8Array = start?.length ? Buffer.concat([start, chunk]) : chunk;
+    start = start && bytes.length < 2 ? bytes : undefined;
+    if (!start) yield bytes;
+  }
+  if (start) yield start;
 }
 
 function unescapeJson(text: string): string {
