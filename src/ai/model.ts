@@ -50,7 +50,7 @@ export function recordedModel(
       try {
         return await take({ ...request, abortSignal }, (usage) => spend(tokensIn(usage)));
       } catch (error) {
-        throw request.abortSignal?.aborted || isFinal(error) ? final(error) : error;
+        throw request.abortSignal?.aborted || isFinal(error) ? asNonRetryable(error) : error;
       }
     };
     // Turns are known by their order, which a replay would not keep between two conversations.
@@ -90,7 +90,7 @@ export function recordedModel(
         const recording = turn(params, async (request, spend) =>
           recordStream((await inner.doStream(request)).stream, spend),
         );
-        return { stream: await recording.then(noteCalls).then(replayStream, broken) };
+        return { stream: await recording.then(noteCalls).then(replayStream, failedStream) };
       },
     },
   });
@@ -113,7 +113,7 @@ function isFinal(error: unknown): boolean {
   return isObject(error) && error.isRetryable === false && !outageOf(error);
 }
 
-function final(error: unknown): Error {
+function asNonRetryable(error: unknown): Error {
   const { message } = summarizeError(error);
   const status = statusOf(error);
   return Object.assign(new NonRetryableError(message, { cause: error }), status && { status });
@@ -123,6 +123,6 @@ function final(error: unknown): Error {
  * `streamText` logs an error that a model throws, and gives the text so far as if it were whole.
  * A stream that breaks is the one failure that it passes on to whoever reads the result.
  */
-function broken(error: unknown): ReadableStream<never> {
+function failedStream(error: unknown): ReadableStream<never> {
   return new ReadableStream({ pull: (controller) => controller.error(error) });
 }

@@ -59,7 +59,7 @@ function recordedTool(toolName: string, tool: Tool & Marks, recording: Recording
     const name = `${prefix}${clip(toolName, 100)} ${digest}${count > 1 ? ` #${count}` : ""}`;
 
     try {
-      const call = await approved({ scope, name, input, options }, toolName, tool);
+      const call = await requireApproval({ scope, name, input, options }, toolName, tool);
       if (tool.question) return await ask(call, tool.question);
       return fromJson(await inStep(call, name, (...values) => execute.apply(tool, values)));
     } catch (error) {
@@ -104,7 +104,7 @@ async function finalResult(result: unknown): Promise<unknown> {
 }
 
 /** The call as it may be made. It throws if that needs an approval, and gets none. */
-async function approved(call: Call, toolName: string, tool: Tool & Marks): Promise<Call> {
+async function requireApproval(call: Call, toolName: string, tool: Tool & Marks): Promise<Call> {
   const { needsApproval: rule, approvalWithin: within } = tool;
   if (!rule) return call;
   // Recorded, so that neither the rule nor the schema can change its mind on a replay.

@@ -3,7 +3,7 @@ import type { Check } from "../skill/types.ts";
 import { type Comparison, type Path, pairsOf, pick, type Selector } from "./fields.ts";
 import { TermIndex } from "./term-index.ts";
 import { checkFor, quote } from "./verdict.ts";
-import { evenHyphens, isInsideWord, lower, tidy, wordsIn } from "./wording.ts";
+import { evenHyphens, isInsideWord, lower, tidy, wholeTermsIn, wordsIn } from "./wording.ts";
 
 /** Each term of the input's language, with its translation or with all the forms that will do. */
 type Glossary = Readonly<Record<string, string | readonly string[]>>;
@@ -30,9 +30,10 @@ export function followsGlossary<Input, Output>(
     const translations = new TermIndex(entries.values().flatMap(({ forms }) => forms));
     const stems = new TermIndex(entries.values().flatMap(({ forms }) => forms.map(stemOf)));
     for (const { name, source, result, isInputOnly } of pairsOf(context, options.fields)) {
-      const used = isInputOnly ? new Set<string>() : termsIn(wordsIn(source, even), terms);
+      if (isInputOnly) continue;
+      const used = new Set(wholeTermsIn(wordsIn(source, comparable), terms).map(([term]) => term));
       if (used.size === 0) continue;
-      const text = wordsIn(result, even);
+      const text = wordsIn(result, comparable);
       const found = translationsIn(text, translations);
       let inflected: Set<string> | undefined;
       for (const key of used) {
@@ -46,7 +47,7 @@ export function followsGlossary<Input, Output>(
   });
 }
 
-function even(text: string): string {
+function comparable(text: string): string {
   return lower(evenHyphens(tidy(text)));
 }
 
@@ -63,7 +64,7 @@ function entriesOf(glossary: unknown): Map<string, Entry> {
   const mistake = 'followsGlossary: expected translations by term, such as { "tas": "Tasche" }.';
   if (!isObject(glossary) || glossary instanceof Map) throw new TypeError(mistake);
   for (const [term, given] of Object.entries(glossary)) {
-    const key = even(term).trim();
+    const key = comparable(term).trim();
     // "Tas" and "tas" are one term, and either's translation will do.
     const entry = entries.get(key) ?? { term, wanted: [], forms: [] };
     entries.set(key, entry);
@@ -71,22 +72,10 @@ function entriesOf(glossary: unknown): Map<string, Entry> {
       if (typeof translation !== "string") throw new TypeError(mistake);
       if (translation.trim() === "") continue;
       entry.wanted.push(translation);
-      entry.forms.push(even(translation).trim());
+      entry.forms.push(comparable(translation).trim());
     }
   }
   return entries;
-}
-
-/** Whole words only. A term inside a longer term is translated as part of that. */
-function termsIn(text: string, index: TermIndex): Set<string> {
-  const found = new Set<string>();
-  let taken = 0;
-  for (const [term, at] of index.find(text, (at) => at >= taken && !isInsideWord(text, at))) {
-    if (at < taken || isInsideWord(text, at + term.length)) continue;
-    found.add(term);
-    taken = at + term.length;
-  }
-  return found;
 }
 
 const VOWEL = "[aeiouyąęěůăаеиоуыэюяіїєαεηιουω]";

@@ -37,7 +37,7 @@ const MAX_ATTRIBUTES = 10_000;
 /** How much is read before the tokens so far are handed on. */
 const STRIDE = 16_384;
 
-/** All the tokens at once, which is for short texts only. */
+/** All the tokens at once. For a long text, use `tokensOf`. */
 export function tokenize(html: string): Token[] {
   return [...tokensOf(html)];
 }

@@ -42,7 +42,7 @@ export function keepsTerms<Input, Output>(
 }
 
 /** How often a term stands outside a longer word, and how often outside a longer code too. */
-interface Times {
+interface Counts {
   all: number;
   alone: number;
   keptAll: number;
@@ -57,14 +57,14 @@ function* compare(
 ): Generator<string> {
   const before = wordsIn(source);
   let capitals: Fingerprints | undefined;
-  const isWord = (word: string): boolean => {
+  const isInputWord = (word: string): boolean => {
     capitals ??= capitalsIn(before);
     return capitals.has(word);
   };
-  const counts = new Map<string, Times>();
+  const counts = new Map<string, Counts>();
   // Another hyphen looks the same and makes another code, so only the input's or the list's will do.
   const spellings = new Set<string>();
-  for (const { term, written, isAlone } of mentions(index, before, isWord)) {
+  for (const { term, written, isAlone } of mentions(index, before, isInputWord)) {
     const times = counts.get(term) ?? { all: 0, alone: 0, keptAll: 0, keptAlone: 0 };
     counts.set(term, times);
     times.all++;
@@ -72,7 +72,7 @@ function* compare(
     if (!listed.has(written)) spellings.add(written);
   }
   if (counts.size === 0) return;
-  for (const { term, written, isAlone } of mentions(index, wordsIn(result), isWord)) {
+  for (const { term, written, isAlone } of mentions(index, wordsIn(result), isInputWord)) {
     const times = counts.get(term);
     if (!times || !(listed.has(written) || spellings.has(written))) continue;
     times.keptAll++;
@@ -109,7 +109,7 @@ const LONG_COMPOUND = /^-([\p{Lu}\d]+)-\p{Lu}\p{Ll}/u;
 function* mentions(
   index: TermIndex,
   text: string,
-  isWord: (word: string) => boolean,
+  isInputWord: (word: string) => boolean,
 ): Generator<{ term: string; written: string; isAlone: boolean }> {
   const isBoundary = (at: number): boolean => {
     INSIDE_WORD.lastIndex = at;
@@ -123,7 +123,7 @@ function* mentions(
     const left = STARTS_IN_WORD.test(term) ? near(at - 2, at) : "";
     const right = ENDS_IN_WORD.test(term.slice(-2)) ? near(end, end + 16) : "";
     const word = LONG_COMPOUND.exec(right)?.[1];
-    const goesOn = word ? !isWord(word) : GOES_ON.test(right);
+    const goesOn = word ? !isInputWord(word) : GOES_ON.test(right);
     yield { term, written: text.slice(at, end), isAlone: !goesOn && !BEGAN_EARLIER.test(left) };
   }
 }

@@ -36,7 +36,7 @@ export function quotesSource<Input, Output>(
       : leavesOf(context.output)
           .values()
           .flatMap((leaf) => quotedIn(readable(String(leaf))));
-    const search = new Search();
+    const search = new PassageSearch();
     for (const passage of passages) {
       if (search.add(passage) > MAX_PASSAGES) {
         yield `The result quotes more than ${MAX_PASSAGES} different passages. Quote fewer.`;
@@ -91,7 +91,7 @@ function* quotedIn(text: string): Generator<string> {
   }
 }
 
-function even(text: string): string {
+function comparable(text: string): string {
   return mapText(lower(evenHyphens(tidy(text))), (piece) =>
     piece
       .replace(/\p{DI}|\*\*/gu, "")
@@ -116,7 +116,7 @@ interface Passage {
 }
 
 /** Looks for all the passages at once, by the first part of each. */
-class Search {
+class PassageSearch {
   readonly #open = new Map<string, Passage[]>();
   readonly #seen = new Set<string>();
   #index: TermIndex | undefined;
@@ -129,7 +129,7 @@ class Search {
   /** Says how many different passages there now are. */
   add(written: string): number {
     if (this.#seen.has(written)) return this.#seen.size;
-    const parts = even(written)
+    const parts = comparable(written)
       .split(/[[(]?\.{3}[\])]?/, 2 * MAX_PARTS)
       .map(trimPunctuation)
       .filter((part) => part !== "");
@@ -147,12 +147,12 @@ class Search {
   read(source: string): void {
     if (this.isDone) return;
     this.#index ??= new TermIndex(this.#open.keys());
-    const text = even(readable(source));
+    const text = comparable(readable(source));
     for (const [first, at] of this.#index.find(text, (at) => !isInsideToken(text, at))) {
       const passages = this.#open.get(first);
       if (!passages || isInsideToken(text, at + first.length)) continue;
       if (this.#falseStarts > MAX_FALSE_STARTS) return;
-      const left = passages.filter((passage) => !goesOn(text, at + first.length, passage));
+      const left = passages.filter((passage) => !hasOtherParts(text, at + first.length, passage));
       this.#falseStarts += left.length;
       if (left.length === 0) this.#open.delete(first);
       else this.#open.set(first, left);
@@ -171,7 +171,7 @@ function isInsideToken(text: string, at: number): boolean {
   return isInsideWord(text, at) || isInNumber(at - 1) || isInNumber(at - 2);
 }
 
-function goesOn(text: string, from: number, passage: Passage): boolean {
+function hasOtherParts(text: string, from: number, passage: Passage): boolean {
   let end = from;
   for (const part of passage.parts.slice(1)) {
     const ahead = text.slice(end, end + MAX_GAP + part.length);

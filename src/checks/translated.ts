@@ -13,7 +13,7 @@ import { readableText, type Token, tokenizeLoosely, VOID_ELEMENT } from "./html.
 import { TermIndex } from "./term-index.ts";
 import { piecesOf, TextBuilder } from "./text.ts";
 import { checkFor, quote } from "./verdict.ts";
-import { isInsideWord, lower, tidy } from "./wording.ts";
+import { lower, tidy, wholeTermsIn } from "./wording.ts";
 
 export interface TranslatedOptions<Input, Output> extends Comparison<Input, Output> {
   /** How many of the input's words in a row count as untranslated. Default 5. */
@@ -154,8 +154,7 @@ function isUntranslated({ name, attributes }: Extract<Token, { kind: "open" }>):
 
 function without(text: string, terms: TermIndex): string {
   let [rest, end] = ["", 0];
-  for (const [term, at] of terms.find(text, (at) => at >= end && !isInsideWord(text, at))) {
-    if (at < end || isInsideWord(text, at + term.length)) continue;
+  for (const [term, at] of wholeTermsIn(text, terms)) {
     rest += `${text.slice(end, at)} `;
     end = at + term.length;
   }

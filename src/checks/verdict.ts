@@ -24,6 +24,7 @@ export function checkFor<Input, Output>(
   };
 }
 
+/** The first few different problems, a line each, and how many more there are. */
 export function summarize(problems: string[]): string {
   const distinct = [...new Set(problems)];
   const rest = distinct.length > MAX_COUNTED ? "many" : distinct.length - MAX_LISTED;

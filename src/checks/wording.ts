@@ -1,6 +1,7 @@
 /** Comparing words as a reader does: which spellings are the same, and where a word ends. */
 import type { Leaf } from "./fields.ts";
 import { readable } from "./html.ts";
+import type { TermIndex } from "./term-index.ts";
 import { mapText, normalize, UNSPACED } from "./text.ts";
 
 /** Evens out what no reader can tell apart: kinds of space and apostrophe, and two ways to write `é`. */
@@ -24,8 +25,11 @@ export function lower(text: string): string {
 }
 
 /** What a person reads in some values, a line for each. */
-export function wordsIn(leaves: readonly Leaf[], even: (text: string) => string = tidy): string {
-  return leaves.map((leaf) => even(readable(String(leaf)))).join("\n");
+export function wordsIn(
+  leaves: readonly Leaf[],
+  comparable: (text: string) => string = tidy,
+): string {
+  return leaves.map((leaf) => comparable(readable(String(leaf)))).join("\n");
 }
 
 const SPACED_LETTER = new RegExp(String.raw`(?![${UNSPACED}])[\p{L}\p{M}\p{Nd}]`, "uy");
@@ -37,4 +41,17 @@ export function isInsideWord(text: string, at: number): boolean {
     return index >= 0 && SPACED_LETTER.test(text);
   };
   return isLetter(at - 1) && isLetter(at);
+}
+
+/** Each term that stands as whole words, with its place. One inside a longer term does not count. */
+export function* wholeTermsIn(
+  text: string,
+  terms: TermIndex,
+): Generator<[term: string, at: number], undefined> {
+  let end = 0;
+  for (const [term, at] of terms.find(text, (at) => at >= end && !isInsideWord(text, at))) {
+    if (at < end || isInsideWord(text, at + term.length)) continue;
+    end = at + term.length;
+    yield [term, at];
+  }
 }

@@ -16,8 +16,8 @@ const folded = new Uint16Array(0x10000);
 function fold(unit: number): number {
   const character = String.fromCharCode(unit);
   // Through the capital, so that both small sigmas meet.
-  const small = character.toUpperCase().length === 1 ? character.toUpperCase() : character;
-  folded[unit] = /[\p{L}\p{N}]/u.test(character) ? small.toLowerCase().charCodeAt(0) : IGNORED;
+  const capital = character.toUpperCase().length === 1 ? character.toUpperCase() : character;
+  folded[unit] = /[\p{L}\p{N}]/u.test(character) ? capital.toLowerCase().charCodeAt(0) : IGNORED;
   return folded[unit];
 }
 
@@ -74,7 +74,7 @@ export class Search<Owner> {
     this.#recent = new Uint16Array(traces.longest + BLOCK);
   }
 
-  /** What is read next is another text. */
+  /** Starts another text, so that no trace is found across the two. */
   restart(): void {
     this.#length = 0;
   }

@@ -4,7 +4,7 @@ import * as z from "zod";
 import { byteLength, KiB, MiB } from "../lib/bytes.ts";
 import type { Duration } from "../lib/duration.ts";
 import { SetupError } from "../lib/errors.ts";
-import { encode, formatPath, isObject, type Json } from "../lib/json.ts";
+import { encode, isObject, type Json } from "../lib/json.ts";
 import {
   BATCH_PLAN,
   type BatchItem,
@@ -17,6 +17,7 @@ import {
 } from "./batch-plan.ts";
 import { batchInput, batchOutput } from "./batch-schemas.ts";
 import type { Attachment, AttemptContext, Schema, TaskContext } from "./context.ts";
+import { callable, parseOptions } from "./options.ts";
 import { isStreamed, type StreamedFile } from "./streamed.ts";
 import type { AnyCheck, AnySkill, Skill } from "./types.ts";
 
@@ -59,14 +60,13 @@ export interface BatchOptions<Output = Json> {
   private?: boolean;
 }
 
-const callable = z.custom((value) => typeof value === "function", "expected a function");
 /** The rest are a skill's options, and are judged as those. */
 const ownOptions = z.looseObject({
   parallel: z.int().min(1).max(1000).default(10),
   pilot: z.int().min(0).max(MAX_ITEMS).default(0),
   maxFailures: z.int().min(0).optional(),
-  itemsFrom: callable.optional(),
-  report: callable.optional(),
+  itemsFrom: callable().optional(),
+  report: callable().optional(),
 });
 
 /**
@@ -82,14 +82,8 @@ export function batch<I extends Schema | undefined, O extends Schema | undefined
 ): Skill<Schema<{ items: InputOf<I>[] }>, Schema<BatchResult<OutputOf<O>>>> {
   if (!isObject(item?.options)) throw new SetupError("batch: expected a skill, then options.");
   if (BATCH_PLAN in item) throw new SetupError("batch: its items cannot be batches themselves.");
-  const { data, error } = ownOptions.safeParse(options);
-  if (error) {
-    const mistakes = error.issues.map(
-      ({ path, message }) => `${formatPath("", path) || "options"}: ${message}`,
-    );
-    throw new SetupError(`batch, ${mistakes.join("; ")}`);
-  }
-  const { parallel, pilot, maxFailures, itemsFrom, report: _, deadline, ...rest } = data;
+  const parsed = parseOptions("batch", ownOptions, options);
+  const { parallel, pilot, maxFailures, itemsFrom, report: _, deadline, ...rest } = parsed;
   if (options.accepts?.length && !itemsFrom) {
     throw new SetupError("batch, accepts: items get no files, so add `itemsFrom` to read them.");
   }
@@ -123,7 +117,7 @@ async function runBatch(
   { itemsFrom, report }: BatchOptions,
 ): Promise<BatchResult> {
   const items: Items = Reflect.get(task, ITEMS);
-  // The batch's input schema has seen to either type.
+  // With `itemsFrom` the batch has no input schema, and without it that schema requires `items`.
   const inputs = itemsFrom
     ? await itemsFrom(task as TaskContext<undefined>)
     : (task.input as { items: unknown[] }).items;
@@ -152,6 +146,7 @@ async function runBatch(
   if (report) {
     await attempt.step("report", async () => {
       const file = await report(items.read("whole"), task);
+      // Each branch calls another overload.
       await (isStreamed(file) ? attempt.attach(file) : attempt.attach(file));
     });
   }

@@ -1,7 +1,8 @@
 /** What an author can say about a check, and what its answer then means. */
 import * as z from "zod";
 import { clip } from "../lib/errors.ts";
-import { formatPath, isObject } from "../lib/json.ts";
+import { isObject } from "../lib/json.ts";
+import { parseOptions } from "./options.ts";
 import type { AnyCheck, CheckContext, Unsure } from "./types.ts";
 
 export interface CheckOptions {
@@ -18,12 +19,6 @@ export interface CheckOptions {
    */
   once?: boolean;
 }
-
-const checkOptions = z.strictObject({
-  onFailure: z.enum(["refuse", "review", "warn"]).optional(),
-  mayBeUnsure: z.boolean().optional(),
-  once: z.boolean().optional(),
-});
 
 /** Registered, because a backtest reads skills that were bundled with their own copy of Waybill. */
 const OPTIONS = Symbol.for("waybill.check");
@@ -42,24 +37,23 @@ export function check<Input, Output>(
   options: CheckOptions = {},
 ): AnyCheck<Input, Output> {
   if (typeof judge !== "function") throw new TypeError("check: expected a function, then options.");
-  const { data, error } = checkOptions.safeParse(options);
-  if (error) {
-    const mistakes = error.issues.map(
-      ({ path, message }) => `${formatPath("", path) || "options"}: ${message}`,
-    );
-    throw new TypeError(`check, ${mistakes.join("; ")}`);
-  }
-  const given = Object.entries(data).filter(([, value]) => value !== undefined);
+  const schema = z.strictObject({
+    onFailure: z.enum(["refuse", "review", "warn"]).optional(),
+    mayBeUnsure: z.boolean().optional(),
+    once: z.boolean().optional(),
+  });
+  const parsed = parseOptions("check", schema, options, TypeError);
+  const given = Object.entries(parsed).filter(([, value]) => value !== undefined);
   // A new function, so that one check can be used with different options in different skills.
   const declared: AnyCheck<Input, Output> = (context) =>
     // The gate gives both. A test that makes its own context need not.
-    judge(hasAll(context) ? context : { spend() {}, skip() {}, ...context });
+    judge(hasSpendAndSkip(context) ? context : { spend() {}, skip() {}, ...context });
   return Object.assign(declared, {
     [OPTIONS]: { ...optionsOf(judge), ...Object.fromEntries(given) },
   });
 }
 
-function hasAll<C extends CheckContext>(context: C): context is C & Required<C> {
+function hasSpendAndSkip<C extends CheckContext>(context: C): context is C & Required<C> {
   return context.spend !== undefined && context.skip !== undefined;
 }
 

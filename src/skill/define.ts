@@ -3,11 +3,12 @@ import * as z from "zod";
 import { MiB } from "../lib/bytes.ts";
 import { DURATION_HINT, parseDuration } from "../lib/duration.ts";
 import { SetupError, summarizeError } from "../lib/errors.ts";
-import { formatPath, isObject } from "../lib/json.ts";
+import { isObject } from "../lib/json.ts";
 import { JURISDICTIONS } from "../lib/platform.ts";
 import { BATCH_PLAN, type BatchPlan } from "./batch-plan.ts";
 import { standingOf } from "./check.ts";
 import type { Schema } from "./context.ts";
+import { callable, parseOptions } from "./options.ts";
 import { isSchema, SCHEMA_HINT, shapeOf } from "./shape.ts";
 import type {
   AgentDefinition,
@@ -63,10 +64,6 @@ const duration = z.unknown().transform((value, context) => {
   context.addIssue(DURATION_HINT);
   return z.NEVER;
 });
-
-function callable<F>(): z.ZodType<F> {
-  return z.custom<F>((value) => typeof value === "function", "expected a function");
-}
 
 function shape(side: "input" | "output"): z.ZodType<Shape> {
   return z.custom<Schema>(isSchema, SCHEMA_HINT).transform((schema, context) => {
@@ -164,15 +161,6 @@ const agentOptions = z.strictObject({
     .default([]),
 });
 
-function parse<T>(subject: string, schema: z.ZodType<T>, options: unknown): T {
-  const result = schema.safeParse(options);
-  if (result.success) return result.data;
-  const mistakes = result.error.issues.map(
-    ({ path, message }) => `${formatPath("", path) || "options"}: ${message}`,
-  );
-  throw new SetupError(`${subject}, ${mistakes.join("; ")}`);
-}
-
 export function defineSkill(
   id: string,
   declared: AnySkill,
@@ -184,7 +172,7 @@ export function defineSkill(
     throw mistake("id: it stands in URLs, so use up to 64 letters, digits, - and _");
   }
   if (!isObject(declared?.options)) throw mistake("options: wrap them in skill({ ... })");
-  const { name, tags, input, output, approval, samples, older, ...rest } = parse(
+  const { name, tags, input, output, approval, samples, older, ...rest } = parseOptions(
     subject,
     skillOptions,
     declared.options,
@@ -250,7 +238,7 @@ function defineBatch(
 }
 
 export function defineAgent(options: AgentOptions): AgentDefinition {
-  const { skills, ...rest } = parse("Agent", agentOptions, options);
+  const { skills, ...rest } = parseOptions("Agent", agentOptions, options);
   if (options.maxFileSize !== undefined && !rest.files) {
     throw new SetupError("Agent, maxFileSize: it limits what is stored in `files`, so add that");
   }

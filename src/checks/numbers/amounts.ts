@@ -1,6 +1,13 @@
 /** Numbers that the words after them change: `5 million`, `45 m²`, and numbers in words. */
 import { LENGTH_UNIT } from "./digits.ts";
-import { type Figure, matchAt, offer, type Passage, type Read, SHORT_TEXT } from "./figure.ts";
+import {
+  addReadings,
+  type Figure,
+  matchAt,
+  type Passage,
+  type Read,
+  SHORT_TEXT,
+} from "./figure.ts";
 import { endsWord } from "./lexicon.ts";
 import { type Numeral, scaleDigits, wordsAt } from "./numerals.ts";
 import { timesOf } from "./times.ts";
@@ -24,14 +31,14 @@ export function applyScale(
   const scaled = (bare.startsWith("-") ? "-" : "") + numeral.value;
   if (rangeStart && size > 0) {
     const first = (Number(rangeStart.value) * numeral.value) / size;
-    offer(rangeStart, String(Number(first.toPrecision(15))));
+    addReadings(rangeStart, String(Number(first.toPrecision(15))));
   }
   const rest = text.slice(end, numeral.end);
   const moreDigits = rest.match(/\d+/g) ?? [];
   // `5m` may be metres, and `$5m` may not.
   const isMoney = /^\p{Sc}\S+$/u.test(text.slice(Math.max(0, start - 1), numeral.end)) && rest;
   if (moreDigits.length === 0 && !((numeral.sure || isMoney) && knowsScales)) {
-    offer(figure, scaled);
+    addReadings(figure, scaled);
     return end;
   }
   figure.written += rest;
@@ -74,7 +81,7 @@ export function readPower(text: string, { written, value }: Figure, end: number)
     family: `length:${value}`,
   };
   // In a unit that is not known here, the power is a number like any other.
-  if (power) offer(figure, power);
+  if (power) addReadings(figure, power);
   return { figures: [figure], end: power ? end + unit.length : end };
 }
 
@@ -138,8 +145,8 @@ export function readWords(passage: Passage, start: number): Figure | undefined {
   else if (kind === "word" && text.length <= SHORT_TEXT) figure.family = "count";
   const minutes = /^[点點時时]半/.test(text.slice(end, end + 2)) ? "30" : undefined;
   const times = value <= 12 ? timesOf(passage, value, minutes, start, end) : [];
-  offer(figure, ...times.flatMap((time) => [time, `at:${time}`]));
-  if (value <= 12 && text[end] === "月") offer(figure, `month:${value}`);
+  addReadings(figure, ...times.flatMap((time) => [time, `at:${time}`]));
+  if (value <= 12 && text[end] === "月") addReadings(figure, `month:${value}`);
   return figure;
 }
 

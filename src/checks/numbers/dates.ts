@@ -1,6 +1,6 @@
 /** Dates. Only digits that stand where a month does can be the same as a month's name. */
-import { spell } from "./digits.ts";
-import { type Figure, matchAt, offer, type Passage, SHORT_TEXT } from "./figure.ts";
+import { canonicalNumber } from "./digits.ts";
+import { addReadings, type Figure, matchAt, type Passage, SHORT_TEXT } from "./figure.ts";
 
 /** `7月`, `17/7`, `17. 7.`, `17-07` and `2026-07`. */
 const BEFORE_MONTH = /(?<=\d\/|\d\. |\d{4}-|tháng )|(?<=\d-)0/y;
@@ -26,7 +26,7 @@ export function readMonth({ text, lexicon }: Passage, start: number): Figure | u
 }
 
 /** Adds what a plain number may be as a date, or as part of one. */
-export function offerAsDate(
+export function addDateReadings(
   { text, lexicon }: Passage,
   figure: Figure,
   start: number,
@@ -36,18 +36,19 @@ export function offerAsDate(
   const end = start + written.length;
   if (/^\d\d?$/.test(written)) {
     const isMonth = matchAt(text, start, BEFORE_MONTH) ?? matchAt(text, end, AFTER_MONTH);
-    if (isMonth && Number(value) <= 12) offer(figure, `month:${value}`);
-    if (matchAt(text, start, BEFORE_YEAR)) offer(figure, `20${written}`);
+    if (isMonth && Number(value) <= 12) addReadings(figure, `month:${value}`);
+    if (matchAt(text, start, BEFORE_YEAR)) addReadings(figure, `20${written}`);
     // `'98`, and the end of `2019-20`.
-    if (matchAt(text, start, AFTER_APOSTROPHE)) offer(figure, `19${written}`, `20${written}`);
+    if (matchAt(text, start, AFTER_APOSTROPHE)) addReadings(figure, `19${written}`, `20${written}`);
     const [, century, year] = /^(1\d|20)(\d\d)$/.exec(rangeStart?.written ?? "") ?? [];
-    if (written.length === 2 && Number(written) > Number(year)) offer(figure, century + written);
+    if (written.length === 2 && Number(written) > Number(year))
+      addReadings(figure, century + written);
     return;
   }
   if (/^[12]\d\d0$/.test(written) && matchAt(text, end, DECADE)) {
     // The 1850s are also the 50s of the 19th century, and the 1800s that whole century.
     const [century, decade] = [String(Number(written.slice(0, 2)) + 1), written.slice(2)];
-    offer(figure, decade === "00" ? century : decade);
+    addReadings(figure, decade === "00" ? century : decade);
     figure.parts = [century, decade];
     return;
   }
@@ -59,11 +60,11 @@ export function offerAsDate(
   const mayBeDate =
     decimalMark === "," || /(?:^|\.)0\d/.test(written) || (!decimalMark && text[end] === ".");
   if (!mayBeDate || Number(other) === 0 || Number(month) === 0 || Number(month) > 12) return;
-  figure.parts = [spell(other), `month:${Number(month)}`];
+  figure.parts = [canonicalNumber(other), `month:${Number(month)}`];
   // As decimals, the first of October and the first of January would be one.
   if (decimalMark !== "," || first.length > 2 || second.length > 2) return;
   const date = `dotted:${Number(first)}.${text[end] === "." ? Number(second) : second}`;
-  offer(figure, value, `dotted:${Number(first)}.${second}`);
+  addReadings(figure, value, `dotted:${Number(first)}.${second}`);
   figure.value = date;
 }
 
@@ -73,9 +74,9 @@ export function readDottedDate(digits: string): Figure[] | undefined {
     .exec(digits)
     ?.slice(1)
     .map((written, at) => {
-      const figure: Figure = { written, value: spell(written), kind: "digits" };
-      if (at < 2 && Number(written) <= 12) offer(figure, `month:${figure.value}`);
-      if (at === 2 && written.length === 2) offer(figure, `20${written}`);
+      const figure: Figure = { written, value: canonicalNumber(written), kind: "digits" };
+      if (at < 2 && Number(written) <= 12) addReadings(figure, `month:${figure.value}`);
+      if (at === 2 && written.length === 2) addReadings(figure, `20${written}`);
       return figure;
     });
 }

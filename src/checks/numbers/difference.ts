@@ -7,16 +7,16 @@ export interface Difference {
   added: Figure[];
 }
 
-/** The most different figures that can wait for their like. */
+/** The most different figures that can wait for a match. */
 const MAX_UNPAIRED = 50_000;
 
 /** Figures that are alike in every way, and how many of them are still unpaired. */
-interface Lot {
+interface Group {
   figure: Figure;
   count: number;
 }
 
-type Side = Map<string, Lot>;
+type Side = Map<string, Group>;
 
 /** What one side has and the other lacks. Nothing if that is too much to tell. */
 export function differenceOf(
@@ -24,7 +24,7 @@ export function differenceOf(
   result: Iterator<Figure>,
 ): Difference | undefined {
   const [left, right]: [Side, Side] = [new Map(), new Map()];
-  // In step, so that a number usually meets its like at once.
+  // In step, so that a number usually meets its match at once.
   for (let hasMore = true; hasMore; ) {
     hasMore = advance(source, left, right);
     hasMore = advance(result, right, left) || hasMore;
@@ -43,11 +43,11 @@ function advance(figures: Iterator<Figure>, own: Side, other: Side): boolean {
     if (done) return false;
     const { kind, value, also = "", parts = "", family = "" } = figure;
     const key = `${kind} ${value} ${also} ${parts} ${family}`;
-    const like = kind === "hint" ? undefined : other.get(key);
-    const lot = own.get(key);
-    if (like) {
-      if (--like.count === 0) other.delete(key);
-    } else if (lot) lot.count++;
+    const match = kind === "hint" ? undefined : other.get(key);
+    const group = own.get(key);
+    if (match) {
+      if (--match.count === 0) other.delete(key);
+    } else if (group) group.count++;
     else own.set(key, { figure, count: 1 });
     if (kind === "digits") break;
   }
@@ -57,23 +57,23 @@ function advance(figures: Iterator<Figure>, own: Side, other: Side): boolean {
 const values = ({ value }: Figure): string[] => [value];
 const others = ({ also = [] }: Figure): string[] => also;
 
-/** The surest pairs are made first, so that no word is spent on digits that have their like. */
+/** The surest pairs are made first, so that no word is spent on digits that have their match. */
 function pairOff(left: Side, right: Side): void {
   if (left.size === 0 || right.size === 0) return;
   const both = (
-    pairUp: (one: Lot[], other: Lot[]) => void,
+    pairUp: (one: Group[], other: Group[]) => void,
     kind: Figure["kind"],
     otherKind: Figure["kind"],
   ): void => {
-    const lots = (side: Side, wanted: string): Lot[] =>
+    const groups = (side: Side, wanted: string): Group[] =>
       [...side.values()]
         .filter(({ figure, count }) => figure.kind === wanted && count > 0)
         // Of the two threes in `3月3日`, the one that can be March is spent last.
         .sort((a, b) => others(a.figure).length - others(b.figure).length);
-    pairUp(lots(left, kind), lots(right, otherKind));
-    pairUp(lots(right, kind), lots(left, otherKind));
+    pairUp(groups(left, kind), groups(right, otherKind));
+    pairUp(groups(right, kind), groups(left, otherKind));
   };
-  const alike = (one: Lot[], other: Lot[]): void => {
+  const alike = (one: Group[], other: Group[]): void => {
     pair(one, values, other, values);
     pair(one, others, other, values);
     pair(one, values, other, others);
@@ -93,11 +93,11 @@ function pairOff(left: Side, right: Side): void {
   both(alike, "digits", "word");
   // `July 17 and 22` names its month once, and `7月17日と7月22日` twice.
   for (const [at, side] of [right, left].entries()) {
-    for (const lot of side.values()) {
-      if (lot.figure.also?.some((value) => named[at]?.has(value))) lot.count = 0;
+    for (const group of side.values()) {
+      if (group.figure.also?.some((value) => named[at]?.has(value))) group.count = 0;
     }
   }
-  const all = (side: Side): Lot[] => [...side.values()].filter(({ count }) => count > 0);
+  const all = (side: Side): Group[] => [...side.values()].filter(({ count }) => count > 0);
   split(all(left), all(right));
   split(all(right), all(left));
   both(alike, "digits", "hint");
@@ -107,15 +107,15 @@ function pairOff(left: Side, right: Side): void {
 }
 
 function indexOf(
-  lots: Lot[],
+  groups: Group[],
   keysOf: (figure: Figure) => string[],
-): (key: string) => Lot | undefined {
-  const index = new Map<string, Lot[]>();
-  for (const lot of lots.toReversed()) {
-    for (const key of keysOf(lot.figure)) {
+): (key: string) => Group | undefined {
+  const index = new Map<string, Group[]>();
+  for (const group of groups.toReversed()) {
+    for (const key of keysOf(group.figure)) {
       const found = index.get(key) ?? [];
       index.set(key, found);
-      found.push(lot);
+      found.push(group);
     }
   }
   return (key) => {
@@ -126,44 +126,44 @@ function indexOf(
 }
 
 function pair(
-  one: Lot[],
+  one: Group[],
   keysOf: (figure: Figure) => string[],
-  other: Lot[],
+  other: Group[],
   otherKeysOf: (figure: Figure) => string[],
 ): void {
   if (one.length === 0 || other.length === 0) return;
   const find = indexOf(other, otherKeysOf);
-  for (const lot of one) {
-    for (const key of keysOf(lot.figure)) {
-      for (let like = find(key); like && lot.count > 0; like = find(key)) {
-        const count = Math.min(lot.count, like.count);
-        lot.count -= count;
-        like.count -= count;
+  for (const group of one) {
+    for (const key of keysOf(group.figure)) {
+      for (let match = find(key); match && group.count > 0; match = find(key)) {
+        const count = Math.min(group.count, match.count);
+        group.count -= count;
+        match.count -= count;
       }
     }
   }
 }
 
 /** A figure is several numbers only if the other side has each of them by itself. */
-function split(one: Lot[], other: Lot[]): void {
+function split(one: Group[], other: Group[]): void {
   const find = indexOf(other, (figure) =>
     figure.parts ? [] : [...values(figure), ...others(figure)],
   );
-  for (const lot of one) {
-    const { parts } = lot.figure;
-    while (parts && lot.count > 0) {
-      const taken: Lot[] = [];
+  for (const group of one) {
+    const { parts } = group.figure;
+    while (parts && group.count > 0) {
+      const taken: Group[] = [];
       for (const part of parts) {
-        const like = find(part);
-        if (!like) break;
-        like.count--;
-        taken.push(like);
+        const match = find(part);
+        if (!match) break;
+        match.count--;
+        taken.push(match);
       }
       if (taken.length < parts.length) {
-        for (const like of taken) like.count++;
+        for (const match of taken) match.count++;
         break;
       }
-      lot.count--;
+      group.count--;
     }
   }
 }

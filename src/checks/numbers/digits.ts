@@ -10,17 +10,18 @@ const GROUPED =
  * are several numbers, as in a date, a version or a list.
  */
 export function readDigits(digits: string, decimalMark: string | undefined): string | undefined {
-  if (!/\D/.test(digits)) return spell(digits);
+  if (!/\D/.test(digits)) return canonicalNumber(digits);
   const [, whole, dot, comma, point, fraction] = GROUPED.exec(digits) ?? [];
   const separator = dot ?? comma;
   const isDecimal = separator === decimalMark && DECIMAL.test(digits);
-  if (whole && separator !== point && !isDecimal) return spell(whole.replace(/\D/g, ""), fraction);
+  if (whole && separator !== point && !isDecimal)
+    return canonicalNumber(whole.replace(/\D/g, ""), fraction);
   const match = DECIMAL.exec(digits);
-  return match ? spell(match[1] || "0", match[2]) : undefined;
+  return match ? canonicalNumber(match[1] || "0", match[2]) : undefined;
 }
 
 /** The zero of a day or an hour is padding. That of a telephone number or a postcode is not. */
-export function spell(whole: string, fraction = ""): string {
+export function canonicalNumber(whole: string, fraction = ""): string {
   const units = whole.length === 2 ? String(Number(whole)) : whole;
   let length = fraction.length;
   while (fraction[length - 1] === "0") length--;

@@ -3,7 +3,7 @@ import type { Lexicon } from "./lexicon.ts";
 /**
  * A number in a text, with all that it may stand for. Two are the same if one's `value` is the
  * other's `value` or among its `also`. A value is a number, or has a prefix such as `month:` if
- * only its like can be the same.
+ * only one with that prefix can be the same.
  */
 export interface Figure {
   written: string;
@@ -16,13 +16,14 @@ export interface Figure {
    * a "hint", which is as likely to be something else, like the article `ein`.
    */
   kind: "digits" | "word" | "hint";
-  /** A word without its like is a fault if the other side has another of this family left over. */
+  /** A word without a match is a fault if the other side has another of this family left over. */
   family?: string;
   /** It numbers an item of a list. */
   isMarker?: boolean;
 }
 
-export function offer(figure: Figure, ...values: string[]): void {
+/** Adds values that the figure may also stand for. */
+export function addReadings(figure: Figure, ...values: string[]): void {
   if (values.length > 0) figure.also = [...(figure.also ?? []), ...values];
 }
 

@@ -8,9 +8,9 @@ import {
   readWords,
   romanNumeralsIn,
 } from "./amounts.ts";
-import { offerAsDate, readDottedDate, readMonth } from "./dates.ts";
-import { readDigits, spell, toAsciiDigits } from "./digits.ts";
-import { type Figure, matchAt, offer, type Passage, type Read } from "./figure.ts";
+import { addDateReadings, readDottedDate, readMonth } from "./dates.ts";
+import { canonicalNumber, readDigits, toAsciiDigits } from "./digits.ts";
+import { addReadings, type Figure, matchAt, type Passage, type Read } from "./figure.ts";
 import { endsWord, fold, type Lexicon } from "./lexicon.ts";
 import { readTime } from "./times.ts";
 
@@ -41,14 +41,14 @@ function scan(passage: Passage, seen: Seen): Figure[] {
   const figures: Figure[] = [];
   seen.last = undefined;
   for (let at = 0; at < text.length; ) {
-    const code = text.charCodeAt(at);
+    const first = text.charAt(at);
     let read: Read | undefined;
-    if (code >= 48 && code <= 57) {
+    if (first >= "0" && first <= "9") {
       read = readNumber(passage, at, seen);
       seen.last = { figure: read.figures[0], end: read.end };
-    } else if (code === 37 || code === 123) read = readSlot(text, at);
-    else if (code === 0xb2 || code === 0xb3) read = readLonePower(text, at);
-    else if (code > 96) read = readAddress(text, at) ?? readWord(passage, at);
+    } else if (first === "%" || first === "{") read = readSlot(text, at);
+    else if (first === "²" || first === "³") read = readLonePower(text, at);
+    else if (first >= "a") read = readAddress(text, at) ?? readWord(passage, at);
     for (const figure of read?.figures ?? []) figures.push(figure);
     at = read?.end ?? at + 1;
     while (!endsWord(text, at)) at++;
@@ -58,7 +58,7 @@ function scan(passage: Passage, seen: Seen): Figure[] {
 
 function eachRunIn(text: string): Figure[] {
   const runs = text.match(/\d+/g) ?? [];
-  return runs.map((written) => ({ written, value: spell(written), kind: "digits" }));
+  return runs.map((written) => ({ written, value: canonicalNumber(written), kind: "digits" }));
 }
 
 const ADDRESS =
@@ -151,11 +151,11 @@ function readNumber(passage: Passage, at: number, seen: Seen): Read {
   const figures = [figure, ...power.figures];
   const after = power.end > end ? power.end : applyScale(passage, figure, [start, end], rangeStart);
   if (after > end) return { figures, end: after };
-  if (matchAt(text, end, JOINED)) offer(figure, `joined:${number}`);
-  if (number.length === 1 && matchAt(text, end, TENTHS)) offer(figure, `${number}0`);
+  if (matchAt(text, end, JOINED)) addReadings(figure, `joined:${number}`);
+  if (number.length === 1 && matchAt(text, end, TENTHS)) addReadings(figure, `${number}0`);
   // `8折` is a price of 80%, and so 20% off.
-  if (/^\d$/.test(number) && text[end] === "折") offer(figure, `${10 - Number(number)}0`);
-  offerAsDate(passage, figure, start, rangeStart);
+  if (/^\d$/.test(number) && text[end] === "折") addReadings(figure, `${10 - Number(number)}0`);
+  addDateReadings(passage, figure, start, rangeStart);
   if (isMarker(passage, Number(figure.value), [start, end], seen)) figure.isMarker = true;
   return { figures, end };
 }

@@ -40,7 +40,10 @@ export function scaleDigits(
   for (const match of lexicon.words.at(text, start)) {
     const { meaning } = match;
     if (meaning.kind !== "scale" || (meaning.value === 100 && !meaning.sure)) continue;
-    const numeral = take(text, match, [{ value, room: 1 }], lexicon, { parts: 1, isDigits: true });
+    const numeral = readOn(text, match, [{ value, room: 1 }], lexicon, {
+      parts: 1,
+      isDigits: true,
+    });
     if (numeral) return { ...numeral, sure: meaning.sure && !isKilo(text, match.end) };
     // With an ending that no table has, as in Turkish `2 milyondan`, it is probably the scale.
     if (match.end - start >= 5 && !endsWord(text, match.end)) {
@@ -62,7 +65,7 @@ export function wordsAt(
     if (meaning.kind === "implied") continue;
     // Alone, an abbreviation is only a letter.
     if (meaning.kind === "scale" && !meaning.sure && meaning.value > 1000) continue;
-    const numeral = take(text, match, [], lexicon, { parts: 1, isDigits: false });
+    const numeral = readOn(text, match, [], lexicon, { parts: 1, isDigits: false });
     if (numeral) return { ...numeral, sure: isExact && meaning.kind === "number" };
   }
   return undefined;
@@ -74,7 +77,7 @@ interface Progress {
 }
 
 /** Adds one part to the terms, and reads on as far as that makes sense. */
-function take(
+function readOn(
   text: string,
   { meaning, end }: Pick<Match<Word>, "meaning" | "end">,
   before: Term[],
@@ -85,7 +88,7 @@ function take(
   if (!terms) return undefined;
   if (meaning.kind !== "ordinal" && progress.parts < MAX_PARTS) {
     for (const next of partsAfter(text, end, lexicon, progress.isDigits)) {
-      const longer = take(text, next, terms, lexicon, { ...progress, parts: progress.parts + 1 });
+      const longer = readOn(text, next, terms, lexicon, { ...progress, parts: progress.parts + 1 });
       if (longer) return longer;
       // Only the longest reading is followed, which keeps this linear.
       if (endsWord(text, next.end)) break;

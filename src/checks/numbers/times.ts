@@ -1,6 +1,6 @@
 /** Times of day: `14:30`, `14h30`, `14時30分` and `2:30 pm` are one time. */
-import { spell } from "./digits.ts";
-import { type Figure, matchAt, offer, type Passage, type Read } from "./figure.ts";
+import { canonicalNumber } from "./digits.ts";
+import { addReadings, type Figure, matchAt, type Passage, type Read } from "./figure.ts";
 import { isLetter, type Period } from "./lexicon.ts";
 
 const CLOCK = /^([01]?\d|2[0-4])(?:[:.]([0-5]\d))?$/;
@@ -30,22 +30,26 @@ export function readTime(
   if (times.length === 0 && !more && !digits.includes(":")) return undefined;
 
   // Some languages write 14:30 as 14.30.
-  const value = spell(hours, minutes);
+  const value = canonicalNumber(hours, minutes);
   const figure: Figure = { written: text.slice(start, end), value, kind: "digits" };
-  if (minutes) figure.parts = [spell(hours), spell(minutes)];
+  if (minutes) figure.parts = [canonicalNumber(hours), canonicalNumber(minutes)];
   const [time, otherTime] = times;
   if (time !== undefined) {
     // `5 pm` is 5 or 17 to a side that names no time of day, and is never `5 am`.
     if (!otherTime) figure.value = `at:${time}`;
-    offer(figure, value, ...times.flatMap((one) => [one, `at:${one}`, `joined:${one}`]));
+    addReadings(figure, value, ...times.flatMap((one) => [one, `at:${one}`, `joined:${one}`]));
     if (hour % 12 === 0)
-      offer(figure, spell("12", minutes), ...(time < "1" ? [spell("24", minutes)] : []));
+      addReadings(
+        figure,
+        canonicalNumber("12", minutes),
+        ...(time < "1" ? [canonicalNumber("24", minutes)] : []),
+      );
     const first = Number(rangeStart?.value);
-    if (rangeStart && first < 12) offer(rangeStart, String(Number((first + 12).toFixed(2))));
+    if (rangeStart && first < 12) addReadings(rangeStart, String(Number((first + 12).toFixed(2))));
   } else if (/^0\d:/.test(digits)) {
     // `05:00` is on a 24-hour clock, and so is not `5 pm`.
     figure.value = `at:${value}`;
-    offer(figure, value);
+    addReadings(figure, value);
   }
   return { figures: [figure], end };
 }
@@ -60,7 +64,7 @@ export function timesOf(
 ): string[] {
   const period = periodAround(passage, start, end);
   const offsets = period ? { am: [0], pm: [12], either: [0, 12] }[period] : [];
-  return offsets.map((offset) => spell(String((hour % 12) + offset), minutes));
+  return offsets.map((offset) => canonicalNumber(String((hour % 12) + offset), minutes));
 }
 
 function periodAround({ text, lexicon }: Passage, start: number, end: number): Period | undefined {
