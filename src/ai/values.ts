@@ -34,14 +34,15 @@ export function fromJson(recorded: unknown): unknown {
 
 /** An input with its recorded values, where its schema has read the time or made an id anew. */
 export function asRecorded(parsed: unknown, recorded: unknown): unknown {
-  if (canonical(toJson(parsed)) === canonical(recorded)) return parsed;
+  const current = toJson(parsed);
+  if (current !== undefined && canonical(current) === canonical(recorded)) return parsed;
   if (typeof recorded === "string") {
     if (parsed instanceof Date && new Date(recorded).toJSON() === recorded)
       return new Date(recorded);
     if (typeof parsed === "bigint" && /^(?:0|-?[1-9]\d*)$/.test(recorded)) return BigInt(recorded);
   }
   const restore = (key: string | number, one: unknown): unknown =>
-    asRecorded(Reflect.get(Object(parsed), key), one);
+    asRecorded(Object.hasOwn(Object(parsed), key) ? Object(parsed)[key] : undefined, one);
   if (Array.isArray(recorded)) return recorded.map((one, index) => restore(index, one));
   if (!isObject(recorded) || BYTES in recorded) return fromJson(recorded);
   return Object.fromEntries(Object.entries(recorded).map(([key, one]) => [key, restore(key, one)]));
