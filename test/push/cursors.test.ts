@@ -94,30 +94,41 @@ test("a new event tries a dead webhook again, and dismissing its one item gives 
   await until(async () => (await inboxOf(shop)).length === 0);
 });
 
-test.each(["its task is erased", "its config is deleted"])(
-  "a large notification that waits for memory is not sent if meanwhile %s",
-  async (what) => {
-    const calls = playOutside();
-    const shop = await admin.addPartner();
-    const large = { skill: "echo", text: "x".repeat(200_000) };
-    const [dropped, kept] = [await shop.send(large), await shop.send(large)];
-    const { memory } = LIMITS;
-    limit({ memory: { ...memory, total: 0, ceiling: 0 } });
-    for (const [name, { id: taskId }] of Object.entries({ dropped, kept })) {
-      await shop.rpc("CreateTaskPushNotificationConfig", { taskId, ...hook(name) });
-    }
-    await (what === "its task is erased"
-      ? admin.call("DELETE", `/admin/api/partners/${shop.id}/tasks/${dropped.id}`)
-      : shop.rpc("DeleteTaskPushNotificationConfig", { taskId: dropped.id, id: "hook" }));
+const partnerPath = (shop) => `/admin/api/partners/${shop.id}`;
+test.each([
+  ["its task is erased", (shop, id) => admin.call("DELETE", `${partnerPath(shop)}/tasks/${id}`)],
+  [
+    "its config is deleted",
+    (shop, taskId) => shop.rpc("DeleteTaskPushNotificationConfig", { taskId, id: "hook" }),
+  ],
+  [
+    "its partner is suspended",
+    (shop) => admin.call("PATCH", partnerPath(shop), { suspended: true }),
+  ],
+  [
+    "its host is taken off the list",
+    (shop) => admin.call("PATCH", partnerPath(shop), { webhookHosts: ["example.org"] }),
+  ],
+])("a large notification that waits for memory is not sent if meanwhile %s", async (_, change) => {
+  const calls = playOutside();
+  const [shop, other] = [await admin.addPartner(), await admin.addPartner()];
+  const large = { skill: "echo", text: "x".repeat(200_000) };
+  const [dropped, kept] = [await shop.send(large), await other.send(large)];
+  const register = (partner, { id: taskId }, name) =>
+    partner.rpc("CreateTaskPushNotificationConfig", { taskId, ...hook(name) });
+  const { memory } = LIMITS;
+  limit({ memory: { ...memory, total: 0, ceiling: 0 } });
+  await register(shop, dropped, "dropped");
+  await register(other, kept, "kept");
+  await change(shop, dropped.id);
 
-    LIMITS.memory = memory;
-    await until(async () => (await admin.call("GET", pathOf(shop))).deliveries.length === 0);
-    // One more round trip, so that a call made beside the last one has been seen.
-    await shop.rpc("CreateTaskPushNotificationConfig", { taskId: kept.id, ...hook("later") });
-    await until(() => told(calls, "later").length);
-    expect(calls.map(({ url }) => url.split("/").at(-1))).toEqual(["kept", "later"]);
-  },
-);
+  LIMITS.memory = memory;
+  await until(async () => (await admin.call("GET", pathOf(other))).deliveries.length === 0);
+  // One more delivery, so that a call made beside the last one has been seen.
+  await register(other, kept, "later");
+  await until(() => told(calls, "later").length);
+  expect(calls.map(({ url }) => url.split("/").at(-1))).toEqual(["kept", "later"]);
+});
 
 const legacy = (moves, pushNotificationConfig, text = "") => ({
   message: {

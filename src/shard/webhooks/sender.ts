@@ -131,26 +131,26 @@ export class Sender implements Job {
     );
   }
 
-  /** Makes no call if the config is replaced or deleted, or the task erased, before it can. */
+  /** The wait for memory can be long, so what may change is read after it. It may then make no call. */
   async #try(
     task: TaskRow,
     webhook: WebhookRow,
     delivery: OwedDelivery,
   ): Promise<DeliveryResult | undefined> {
     const { tasks, platform, keys } = this.#parts;
-    const { profile, name } = tasks.identity;
     const content = contentOf(tasks.storage, task, webhook, delivery);
-    const share = new Share("leaving", profile.id);
+    const share = new Share("leaving", tasks.identity.profile.id);
     await share.waitFor(content.size);
     try {
       const keyring = await keys();
+      const { profile, name } = tasks.identity;
       const secrets = await Promise.all(
         profile.webhookSecrets
           .filter(({ expiresAt = Infinity }) => expiresAt > Date.now())
           .map(({ sealed }) => unseal(keyring, sealed, webhookSecretBinding(profile.id))),
       );
       const opened = await openWebhook(keyring, profile.id, webhook);
-      if (!this.#unlessReplaced(webhook)) return undefined;
+      if (this.#isPaused || !this.#unlessReplaced(webhook)) return undefined;
       const request: Delivery = {
         id: delivery.id,
         secrets,
