@@ -2,13 +2,15 @@
 import { readdir } from "node:fs/promises";
 import { basename, dirname } from "node:path";
 import * as fc from "fast-check";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { accessHeaders } from "../../src/cli/access.ts";
 import { command } from "../../src/cli/command.ts";
 import { save } from "../../src/cli/commands/send-files.ts";
 import { Failure } from "../../src/cli/failure.ts";
+import { publicContracts } from "../../src/cli/live-agent.ts";
 import { settingsFrom } from "../../src/cli/partner-settings.ts";
 import { agentUrl, jsonValue, moment, wholeNumber } from "../../src/cli/values.ts";
+import { digest } from "../../src/lib/digest.ts";
 import { scratchFolder, waybill } from "./run.ts";
 
 const SEEDED = { seed: 18, numRuns: 300 };
@@ -140,6 +142,28 @@ test("a file of any name is saved in the folder, in sight, and over no other", a
     expect([dirname(path), basename(path)]).toEqual([folder, expect.stringMatching(/^[^.-]/)]);
   }
   expect(await readdir(folder)).toHaveLength(filenames.length);
+});
+
+test("any contract that a card has signed is read, or is named as a fault", async () => {
+  onTestFinished(() => vi.unstubAllGlobals());
+  const url = "https://agent.example/contracts/a.json";
+  const older = fc.oneof(
+    fc.jsonValue({ maxDepth: 1 }),
+    fc.constantFrom([{ url }], [{ url: "//" }]),
+  );
+  const skill = fc.constantFrom("a", "\ud800");
+  const contracts = fc.oneof(older, fc.record({ skill, version: fc.nat(), older }));
+  const property = fc.asyncProperty(contracts, async (contract) => {
+    vi.stubGlobal("fetch", async () => Response.json(contract));
+    const signed = contract?.skill === "\ud800" ? "" : await digest(contract);
+    const params = { contracts: { a: { url, digest: signed } } };
+    const card = { capabilities: { extensions: [{ uri: "urn:waybill:v1", params }] } };
+    await publicContracts({ card, cardUrl: url, skills: [{ id: "a" }] }).then(
+      (read) => expect(new Set(read.map(({ skill }) => skill))).toEqual(new Set(["a"])),
+      (error) => expect(error).toBeInstanceOf(Failure),
+    );
+  });
+  await fc.assert(property, SEEDED);
 });
 
 test.each([
