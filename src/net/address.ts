@@ -1,6 +1,7 @@
 import ipaddr from "ipaddr.js";
+import { parseUrl } from "../lib/url.ts";
 
-/** Where a call on somebody else's word may go. */
+/** Where a call may go, when somebody else chose its URL. */
 export interface AddressRules {
   /** Lets loopback in, over plain HTTP too. */
   dev: boolean;
@@ -25,7 +26,7 @@ const IS_WORKER = typeof navigator !== "undefined" && navigator.userAgent === "C
  */
 export function whyNotAllowed(url: string, rules: AddressRules): string | undefined {
   // Parsing turns every spelling of an address (decimal, hex, short, full-width) into one.
-  const parsed = URL.parse(url);
+  const parsed = parseUrl(url);
   if (!parsed || !/^https?:$/.test(parsed.protocol)) return "expected an absolute https:// URL";
   if (parsed.username || parsed.password) return "a URL may not hold a user name or password";
   const host = withoutRootDot(parsed.hostname);
@@ -45,7 +46,7 @@ export function whyNotAllowed(url: string, rules: AddressRules): string | undefi
 }
 
 export function isLoopback(url: string): boolean {
-  return reachOf(withoutRootDot(new URL(url).hostname)) === "loopback";
+  return reachOf(withoutRootDot(parseUrl(url)?.hostname ?? "")) === "loopback";
 }
 
 function reachOf(host: string): "public" | "loopback" | "special" {

@@ -1,20 +1,21 @@
 /** The kinds of field that requests are made of, in each form that real clients write them. */
 import * as z from "zod";
 import { isObject, type JsonObject } from "../lib/json.ts";
+import { parseUrl } from "../lib/url.ts";
 
 const MAX_ID_LENGTH = 256;
 const MAX_ITEMS = 100;
 const MAX_INT32 = 2 ** 31 - 1;
 
 /** What `ConvertTo-Json` writes in place of whatever lies below its default depth. */
-const POWERSHELL_STUMP = /^(System\.(Collections|Object)|@\{)/;
+const POWERSHELL_PLACEHOLDER = /^(System\.(Collections|Object)|@\{)/;
 
 /** An error message for a value that is missing, or is not what it should be. */
 export function expected(what: string): (issue: { input?: unknown }) => string {
   return ({ input }) => {
     if (input === undefined) return `required: expected ${what}`;
-    const isStump = typeof input === "string" && POWERSHELL_STUMP.test(input);
-    return `expected ${what}${isStump ? "; in PowerShell, use ConvertTo-Json -Depth 64" : ""}`;
+    const isCutOff = typeof input === "string" && POWERSHELL_PLACEHOLDER.test(input);
+    return `expected ${what}${isCutOff ? "; in PowerShell, use ConvertTo-Json -Depth 64" : ""}`;
   };
 }
 
@@ -84,7 +85,7 @@ export const label: z.ZodString = text
   .regex(/^\P{Cc}*$/u, "may not hold a line break or another control character");
 
 export const url: z.ZodString = text.refine(
-  (value) => URL.canParse(value),
+  (value) => parseUrl(value) !== null,
   'expected an absolute URL, such as "https://example.com/path"',
 );
 

@@ -5,22 +5,17 @@ import { moment } from "../../src/cli/values.ts";
 import { ClientError, verifyWebhook } from "../../src/client/index.ts";
 import { admitAcceptance } from "../../src/gate/acceptance.ts";
 import { formatDuration, parseDuration } from "../../src/lib/duration.ts";
+import { covers, essence, isJsonType } from "../../src/lib/media-type.ts";
 import { parseRetryAfter } from "../../src/lib/outage.ts";
 import { validateJson } from "../../src/lib/schema.ts";
-import { whyNotAllowed } from "../../src/net/address.ts";
+import { isLoopback, whyNotAllowed } from "../../src/net/address.ts";
 import { ApiError } from "../../src/protocol/errors.ts";
+import { bytes, integer, timestamp, url } from "../../src/protocol/fields.ts";
+import { findLosses } from "../../src/protocol/losses.ts";
 import { newId, parseId, shardOfTask } from "../../src/store/ids.ts";
+import { damaged, json, near, SEEDED } from "./generated.ts";
 
-const SEEDED = { seed: 18, numRuns: 300 };
-
-/** Any text, or text that comes close to a grammar because it is made of its pieces. */
-const near = (...pieces) =>
-  fc.oneof(
-    fc.string({ unit: "binary" }),
-    fc.string({ unit: fc.constantFrom(...pieces), maxLength: 5 }),
-  );
 const NUMBERS = ["0", "7", "1.5", "-", "1e9", "9".repeat(400)];
-const json = fc.jsonValue({ maxDepth: 2 }).map((value) => JSON.parse(JSON.stringify(value)));
 
 test("a duration is read as it was written, and any text is one or nothing", async () => {
   await fc.assert(
@@ -76,6 +71,123 @@ test("any URL is allowed or has a reason, and only HTTPS to a listed host is all
       const reason = whyNotAllowed(scheme + rest, { dev: false, hosts: ["example.com"] });
       if (reason) return;
       expect(new URL(scheme + rest).origin).toMatch(/^https:\/\/example\.com\.*(:\d+)?$/);
+    }),
+    SEEDED,
+  );
+});
+
+test("an impossibly long host is refused, and any text is loopback or not", async () => {
+  const run = fc.constantFrom(".", "a.", "0", "-", "%2e", "語").map((piece) => piece.repeat(1000));
+  await fc.assert(
+    fc.property(run, near("localhost", "http://", "[", "."), (run, text) => {
+      const [inHost, inPath] = [`https://a${run}a.example`, `https://a.example/${run}`];
+      expect(whyNotAllowed(inHost, { dev: false })).toBe("expected an absolute https:// URL");
+      expect(whyNotAllowed(inPath, { dev: false })).toBeUndefined();
+      expect([inHost, inPath].map((one) => url.safeParse(one).success)).toEqual([false, true]);
+      expect(isLoopback(text)).toBe(/^http:\/\/([a-z.]*\.)?localhost\.*$/.test(text));
+    }),
+    SEEDED,
+  );
+});
+
+test("a media type is matched by its type and subtype, however it is written", async () => {
+  const types = ["text", "tex", "application"];
+  const subtypes = ["json", "ld+json", "jsonl", "geojson", "plain"];
+  const written = (types, subtypes) =>
+    fc
+      .tuple(fc.constantFrom(...types), fc.constantFrom(...subtypes), fc.option(near("/*", ";")))
+      .chain(([type, subtype, parameters]) =>
+        fc.mixedCase(fc.constant(`${type}/${subtype}`)).map((name) => ({
+          type,
+          subtype,
+          text: parameters === null ? name : ` ${name} ;${parameters}`,
+        })),
+      );
+  const range = fc.oneof(written(types, subtypes), written([...types, "*"], ["*"]));
+  await fc.assert(
+    fc.property(fc.array(range, { maxLength: 3 }), written(types, subtypes), (ranges, given) => {
+      const { type, subtype, text } = given;
+      const isCovered = ranges.some(
+        (range) => [type, "*"].includes(range.type) && [subtype, "*"].includes(range.subtype),
+      );
+      expect(essence(text)).toBe(`${type}/${subtype}`);
+      expect(
+        covers(
+          ranges.map((range) => range.text),
+          text,
+        ),
+      ).toBe(isCovered);
+      expect(isJsonType(text)).toBe(type !== "tex" && ["json", "ld+json"].includes(subtype));
+    }),
+    SEEDED,
+  );
+});
+
+test("any text as a media type is covered by itself and by */*, and not by no range", async () => {
+  await fc.assert(
+    fc.property(near("text", "/", "*", ";", " "), (text) => {
+      const answers = [[text], ["*/*"], []].map((ranges) => covers(ranges, text));
+      expect(answers).toEqual([true, true, false]);
+    }),
+    SEEDED,
+  );
+});
+
+test("a time is the same in every zone, and a damaged one is a time or refused", async () => {
+  const date = fc.date({
+    min: new Date("0001-01-02"),
+    max: new Date("9999-12-30"),
+    noInvalidDate: true,
+  });
+  const broken = damaged("2028-02-29T23:59:59.5+01:00", fc.constantFrom(..."01369-:Z ", "00"));
+  await fc.assert(
+    fc.property(date, fc.integer({ min: -1439, max: 1439 }), broken, (date, minutes, text) => {
+      const local = new Date(date.getTime() + minutes * 60_000).toISOString();
+      const offset = new Date(Math.abs(minutes) * 60_000).toISOString().slice(11, 16);
+      const zoned = local.replace("Z", (minutes < 0 ? "-" : "+") + offset);
+      expect(timestamp.parse(zoned)).toBe(date.toISOString());
+      const { data, error } = timestamp.safeParse(text);
+      if (error) expect(error.message).toContain("expected a time");
+      else expect(Date.parse(data)).not.toBeNaN();
+    }),
+    SEEDED,
+  );
+});
+
+test("any text is refused as a number or as base64, or is read for what it says", async () => {
+  await fc.assert(
+    fc.property(near(...NUMBERS, "0x", " "), near("QQ", "A", "-_", "=", "\n"), (number, base64) => {
+      const { data: whole } = integer(1, 100).safeParse(number);
+      const isPlain = /^[1-9]\d?$/.test(number);
+      if (whole !== undefined || isPlain) expect(whole).toBe(Number.parseFloat(number));
+      const { data: raw } = bytes.safeParse(base64);
+      if (raw === undefined) return;
+      expect(raw.length % 4).toBe(0);
+      expect(Buffer.from(atob(raw), "latin1")).toEqual(Buffer.from(base64, "base64"));
+    }),
+    SEEDED,
+  );
+});
+
+test("what JSON would lose is found at its path, whatever lies around it", async () => {
+  const loss = fc.constantFrom(
+    ["1e999", []],
+    ["9007199254740993", []],
+    ['"\\ud800"', []],
+    ['{"a":1,"\\u0061":2}', ["a"]],
+  );
+  const level = fc.tuple(fc.option(near('"', "\\", ",", "{")), fc.array(json, { maxLength: 2 }));
+  await fc.assert(
+    fc.property(loss, fc.array(level, { maxLength: 4 }), ([text, path], levels) => {
+      for (const [key, before] of levels) {
+        const siblings = before.map((value) => `${JSON.stringify(value)}, `).join("");
+        text =
+          key === null
+            ? `[${siblings}${text}]`
+            : `{${JSON.stringify(`${key}.`)}: [${siblings}0], ${JSON.stringify(key)}: ${text}}`;
+        path = [key ?? before.length, ...path];
+      }
+      expect(findLosses(text).map((found) => found.path)).toEqual([path]);
     }),
     SEEDED,
   );
