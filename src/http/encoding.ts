@@ -1,4 +1,5 @@
 /** From a request's bytes to its text: the media type, the compression and the character set. */
+import { getBOMEncoding } from "@exodus/bytes/encoding-browser.js";
 import { clip } from "../lib/errors.ts";
 import { essence } from "../lib/media-type.ts";
 import { ApiError } from "../protocol/errors.ts";
@@ -33,21 +34,26 @@ export function decompress(
   throw unsupported("Content-Encoding", coding, "Use gzip or deflate, or no compression.");
 }
 
-/** The encoding that a body's byte order mark names, or else its `charset`, or else UTF-8. */
-function encodingOf(start: Uint8Array, contentType: string): string {
-  if (start[0] === 0xff && start[1] === 0xfe) return "utf-16le";
-  if (start[0] === 0xfe && start[1] === 0xff) return "utf-16be";
-  if (start[0] === 0xef && start[1] === 0xbb) return "utf-8";
+/** The refusal for a body whose stream failed. */
+export function unreadableBody(contentEncoding: string | null): ApiError {
+  const cause = contentEncoding ? "does not match its Content-Encoding" : "was cut short";
+  return new ApiError("PARSE_ERROR", `The body ${cause}.`);
+}
+
+function charsetOf(contentType: string): string {
   const charset = /;\s*charset\s*=\s*["']?([^\s"',;]+)/i.exec(contentType)?.[1]?.toLowerCase();
   // `TextDecoder` takes "ascii" for Windows-1252, and would garble UTF-8 sent under that name.
   return !charset || charset.endsWith("ascii") ? "utf-8" : charset;
 }
 
-/** Decodes one body, a piece at a time. It refuses bad bytes, and never replaces them. */
+/**
+ * Decodes one body, a piece at a time. A byte order mark wins over the `charset`. It refuses bad
+ * bytes, and never replaces them.
+ */
 export function bodyDecoder(contentType: string): (bytes: Uint8Array, isLast: boolean) => string {
   let decoder: typeof utf8 | undefined;
   return (bytes, isLast) => {
-    decoder ??= newDecoder(encodingOf(bytes, contentType), isLast);
+    decoder ??= newDecoder(getBOMEncoding(bytes) ?? charsetOf(contentType), isLast);
     try {
       return decoder.decode(bytes, { stream: !isLast });
     } catch {

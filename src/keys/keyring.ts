@@ -38,7 +38,7 @@ export async function loadKeyring(setting: unknown): Promise<Keyring> {
 export function publicKeysOf(setting: unknown): string[] {
   try {
     const keys = [...listKeys(setting).values()].filter(({ kty }) => kty === "EC");
-    return keys.toSorted((a, b) => Number("d" in b) - Number("d" in a)).map(({ x }) => String(x));
+    return keys.toSorted((a, b) => Number("d" in b) - Number("d" in a)).map(({ x }) => textOf(x));
   } catch {
     // `loadKeyring` says what is wrong, to whoever needs the keys.
     return [];
@@ -74,11 +74,11 @@ async function importKeys(byKid: Map<string, Record<string, unknown>>): Promise<
     if (jwk.kty === "oct") {
       sealing.push({ kid, key: await importSealingKey(kid, jwk.k) });
     } else if (jwk.kty === "EC" && jwk.crv === "P-256") {
-      const point = { kty: "EC", crv: "P-256", x: String(jwk.x), y: String(jwk.y) };
+      const point = { kty: "EC", crv: "P-256", x: textOf(jwk.x), y: textOf(jwk.y) };
       published.push({ ...point, kid, alg: "ES256", use: "sig" });
       verifying.push({ kid, key: await importCurveKey(kid, point, "verify") });
       if (jwk.d === undefined) continue;
-      signing.push({ kid, key: await importCurveKey(kid, { ...point, d: String(jwk.d) }, "sign") });
+      signing.push({ kid, key: await importCurveKey(kid, { ...point, d: textOf(jwk.d) }, "sign") });
     } else {
       throw fault(`has a key, "${kid}", that is neither EC P-256 nor oct`);
     }
@@ -104,9 +104,14 @@ async function importCurveKey(
 }
 
 function importSealingKey(kid: string, k: unknown): Promise<CryptoKey> {
-  const bytes = fromBase64(typeof k === "string" ? k : "");
+  const bytes = fromBase64(textOf(k));
   if (bytes.length !== 32) throw fault(`has an oct key, "${kid}", that is not 32 bytes long`);
   return crypto.subtle.importKey("raw", bytes, "AES-GCM", false, ["encrypt", "decrypt"]);
+}
+
+/** A key's member that is not a string counts as empty, and so makes the key a damaged one. */
+function textOf(member: unknown): string {
+  return typeof member === "string" ? member : "";
 }
 
 function atLeastOne([first, ...rest]: NamedKey[], what: string): [NamedKey, ...NamedKey[]] {

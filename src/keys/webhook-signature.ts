@@ -7,7 +7,7 @@ const HMAC = { name: "HMAC", hash: "SHA-256" };
 const MAX_SIGNATURES = 16;
 
 /** What a Standard Webhooks signature covers. `timestamp` is in seconds. */
-export interface SignedContent {
+interface SignedContent {
   id: string;
   timestamp: string;
   body: Uint8Array;

@@ -1,6 +1,7 @@
 /** A request's body as the parts of a message: JSON, plain text, or a form with files. */
+import { Buffer } from "node:buffer";
 import { readJson } from "../http/body.ts";
-import { bodyDecoder, decompress } from "../http/encoding.ts";
+import { bodyDecoder, decompress, unreadableBody } from "../http/encoding.ts";
 import { toBase64 } from "../lib/bytes.ts";
 import { clip } from "../lib/errors.ts";
 import type { Json } from "../lib/json.ts";
@@ -68,6 +69,7 @@ async function readParts(request: Request, share: Share, subject: Subject): Prom
 
 async function readBytes({ body, headers }: Request, share: Share): Promise<Uint8Array> {
   if (!body) return new Uint8Array();
+  const contentEncoding = headers.get("Content-Encoding");
   let size = 0;
   const counted = new TransformStream<Uint8Array, Uint8Array>({
     transform(chunk, output): void {
@@ -77,12 +79,11 @@ async function readBytes({ body, headers }: Request, share: Share): Promise<Uint
     },
   });
   try {
-    const bytes = decompress(body, headers.get("Content-Encoding")).pipeThrough(counted);
+    const bytes = decompress(body, contentEncoding).pipeThrough(counted);
     return await readCapped({ body: bytes }, MAX_CONTENT_BYTES);
   } catch (error) {
     if (error instanceof ApiError) throw error;
-    if (!(error instanceof GuardError))
-      throw new ApiError("PARSE_ERROR", "The body was cut short.");
+    if (!(error instanceof GuardError)) throw unreadableBody(contentEncoding);
     const limit = formatSize(MAX_CONTENT_BYTES);
     throw new ApiError("TOO_LARGE", `A request body may be at most ${limit}. ${BY_LINK}`);
   }
@@ -90,15 +91,23 @@ async function readBytes({ body, headers }: Request, share: Share): Promise<Uint
 
 async function readForm(request: Request, share: Share, contentType: string): Promise<FormData> {
   const headers = { "Content-Type": contentType };
-  return new Response(await readBytes(request, share), { headers }).formData().catch(() => {
+  const bytes = await readBytes(request, share);
+  const form = await new Response(bytes, { headers }).formData().catch(() => {
     const advice = "Let your HTTP client write Content-Type, so that it names the boundary.";
     throw new ApiError("PARSE_ERROR", `The body is not a valid multipart form. ${advice}`);
   });
+  // `formData` puts U+FFFD in place of bad bytes. If the body has none, any in a field is such a one.
+  const garbled = [...form].find(
+    ([, value]) => typeof value === "string" && value.includes("\uFFFD"),
+  );
+  if (!garbled || Buffer.from(bytes).includes("\uFFFD")) return form;
+  throw invalidField(clip(garbled[0], 100), "is not valid UTF-8");
 }
 
 async function formParts(form: FormData, subject: Subject): Promise<Part[]> {
   const { name, isText, isOptional, partOf } = subject;
   const values: Part[] = [];
+  /** Each entry is a file, or a list of them. */
   const files: Json[] = [];
   for (const [field, value] of form) {
     if (field === name) {
@@ -109,19 +118,20 @@ async function formParts(form: FormData, subject: Subject): Promise<Part[]> {
       const bytes = toBase64(await value.bytes());
       files.push({ filename: value.name, mediaType: value.type, bytes });
     } else if (field === "links") {
-      files.push(...[jsonIn(await fieldText(value), field)].flat());
+      files.push(jsonIn(await fieldText(value), field));
     } else {
       throw invalidField(clip(field, 100), `is not a field here; send ${name}, files or links`);
     }
   }
+  const attached = parseWith(fileParts, files.flat(), "files");
   if (values.length > 1) throw invalidField(name, "is given more than once");
-  if (values.length === 0 && !(isOptional && files.length > 0)) {
+  if (values.length === 0 && !(isOptional && attached.length > 0)) {
     throw invalidField(name, "required: send it as a field of the form");
   }
-  return [...values, ...parseWith(fileParts, files, "files")];
+  return [...values, ...attached];
 }
 
-/** Clients send a JSON field as text or as a file, as they please. */
+/** Clients send a JSON field as text or as a file, whichever their library writes. */
 async function fieldText(value: string | File): Promise<string> {
   return typeof value === "string" ? value : bodyDecoder(value.type)(await value.bytes(), true);
 }

@@ -30,7 +30,8 @@ interface Call {
   subject: string;
 }
 
-const PRIVATE = { "Cache-Control": "no-store" };
+const NO_STORE = { "Cache-Control": "no-store" };
+const RESPOND_ASYNC = /(^|[,;])\s*respond-async\s*($|[,;])/i;
 
 const StartQuery = z.strictObject({
   contextId: id.optional(),
@@ -49,7 +50,7 @@ const CALLS: [verb: string, path: string, serve: (call: Call) => Promise<Respons
 export function restRoutes(): Hono<HttpEnv> {
   const routes = new Hono<HttpEnv>().basePath("/rest");
   // Viewers and generators fetch the document from pages of their own.
-  routes.use("/openapi.json", cors({ allowMethods: ["GET"] })).get("/openapi.json", describe);
+  routes.use("/openapi.json", cors({ allowMethods: ["GET"] })).get("/openapi.json", serveDocument);
   for (const [verb, path, serve] of CALLS) {
     routes.on(verb, [path, `${path}/`], async (c) => {
       const share = new Share();
@@ -81,7 +82,7 @@ async function tasksOf(
   return plainTasksFor(service, caller, { version: "1.0", through: "rest", traceparent });
 }
 
-async function describe(c: Context<HttpEnv>): Promise<Response> {
+async function serveDocument(c: Context<HttpEnv>): Promise<Response> {
   const { agent, origin } = c.env;
   const isPartner = c.req.raw.headers.has("Authorization");
   const skills = isPartner ? await (await tasksOf(c)).skills() : skillsFor(agent);
@@ -106,19 +107,19 @@ async function answer({ c, tasks, share, subject }: Call): Promise<Response> {
 
 async function get({ c, tasks, subject }: Call): Promise<Response> {
   const task = await tasks.get(subject, { waitSeconds: waitOf(c) ?? 0 });
-  return Response.json(plainTask(task), { headers: PRIVATE });
+  return Response.json(plainTask(task), { headers: NO_STORE });
 }
 
 async function cancel({ tasks, subject }: Call): Promise<Response> {
-  return Response.json(plainTask(await tasks.cancel(subject)), { headers: PRIVATE });
+  return Response.json(plainTask(await tasks.cancel(subject)), { headers: NO_STORE });
 }
 
 /** The reply to a send, whose status says how far the task has come. */
 function outcome(c: Context<HttpEnv>, task: Task): Response {
   const plain = plainTask(task);
-  if (plain.state === "completed") return Response.json(plain, { headers: PRIVATE });
-  if (plain.failure) return Response.json(plain, { status: 422, headers: PRIVATE });
-  const headers = { ...PRIVATE, Location: `${c.env.origin}/rest/tasks/${plain.id}` };
+  if (plain.state === "completed") return Response.json(plain, { headers: NO_STORE });
+  if (plain.failure) return Response.json(plain, { status: 422, headers: NO_STORE });
+  const headers = { ...NO_STORE, Location: `${c.env.origin}/rest/tasks/${plain.id}` };
   return Response.json(plain, { status: 202, headers });
 }
 
@@ -140,5 +141,5 @@ function sendingOf(c: Context<HttpEnv>): { idempotencyKey?: string; waitSeconds:
 function waitOf({ req }: Context<HttpEnv>): number | undefined {
   const { waitSeconds } = optionsOf(req.raw, "1.0");
   if (waitSeconds !== undefined) return Math.min(waitSeconds, MAX_WAIT_SECONDS);
-  return /\brespond-async\b/i.test(req.header("Prefer") ?? "") ? 0 : undefined;
+  return RESPOND_ASYNC.test(req.header("Prefer") ?? "") ? 0 : undefined;
 }

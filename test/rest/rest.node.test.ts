@@ -280,6 +280,33 @@ test.each([
     /boundary/,
   ],
   [
+    "a form with very many links",
+    "stamp",
+    form(["input", '{"mark": ""}'], ["links", JSON.stringify(Array(500_000).fill(0))]),
+    400,
+    /at most 100 files/,
+  ],
+  [
+    "a form whose text is not UTF-8",
+    "shout",
+    {
+      body: Buffer.from(
+        '--b\r\nContent-Disposition: form-data; name="input"\r\n\r\ngröße\r\n--b--',
+        "latin1",
+      ),
+      headers: { "content-type": "multipart/form-data; boundary=b" },
+    },
+    400,
+    /^input: is not valid UTF-8/,
+  ],
+  [
+    "text that is not compressed as it says",
+    "shout",
+    { body: "plain", headers: { "content-type": "text/plain", "content-encoding": "gzip" } },
+    400,
+    /does not match its Content-Encoding/,
+  ],
+  [
     "text that unpacks to too much",
     "shout",
     {

@@ -4,7 +4,7 @@ import { SECOND } from "../../lib/duration.ts";
 import { clip } from "../../lib/errors.ts";
 import { decode, type JsonObject } from "../../lib/json.ts";
 import { ApiError } from "../../protocol/errors.ts";
-import type { CallOptions, Frames, Operations } from "../../protocol/operations.ts";
+import type { CallOptions, Frame, Frames, Operations } from "../../protocol/operations.ts";
 import {
   EXTENSION,
   isInterrupted,
@@ -29,7 +29,7 @@ export const MAX_WAIT_SECONDS = 90;
 export interface Waiting {
   /** How long to wait for the task to end or ask. */
   waitSeconds: number;
-  /** Is shown the task when it is taken, and after each change while the call waits. */
+  /** Called with the task once it is accepted, and after each change while the call waits. */
   onChange?: ((task: Task) => void) | undefined;
 }
 
@@ -84,8 +84,7 @@ export function plainTasksFor(
         throw reworded(error, KEY_NAMES[options.through], message);
       });
     const task = taskIn(decode(reply));
-    const isFollowed = onChange && waitSeconds > 0 && !isAtRest(task);
-    if (!isFollowed) return task;
+    if (!onChange || waitSeconds === 0 || hasEndedOrAsks(task)) return task;
     // The task exists. A refusal now would make its caller start another.
     return follow(operations, task.id, { waitSeconds, onChange }).catch(() => task);
   }
@@ -118,7 +117,7 @@ export function plainTasksFor(
   };
 }
 
-function isAtRest({ status }: Task): boolean {
+function hasEndedOrAsks({ status }: Task): boolean {
   return isTerminal(status.state) || isInterrupted(status.state);
 }
 
@@ -134,7 +133,7 @@ function taskIn(reply: { task: Task } | { message: Message }): Task {
   return { id: taskId, contextId, status: { state: "TASK_STATE_COMPLETED" }, artifacts };
 }
 
-/** The task once it is at rest, or as it stands when the time is up. */
+/** The task once it has ended or asks, or as it stands when the time is up or its shard restarts. */
 async function follow(operations: Operations, id: string, waiting: Waiting): Promise<Task> {
   let frames: Frames;
   try {
@@ -147,12 +146,17 @@ async function follow(operations: Operations, id: string, waiting: Waiting): Pro
   const reader = frames.getReader();
   const stop = (): void => void reader.cancel().catch(() => {});
   const timer = setTimeout(stop, waiting.waitSeconds * SECOND);
+  const next = (): Promise<Frame | "idle" | undefined> =>
+    reader.read().then(
+      ({ value }) => value,
+      (error: unknown) => (error instanceof ApiError ? Promise.reject(error) : undefined),
+    );
   let task: Task | undefined;
   try {
-    for (let read = await reader.read(); !read.done; read = await reader.read()) {
-      if (read.value === "idle") continue;
-      task = afterEvent(task, decode(read.value.event));
-      if (task && isAtRest(task)) break;
+    for (let frame = await next(); frame; frame = await next()) {
+      if (frame === "idle") continue;
+      task = afterEvent(task, decode(frame.event));
+      if (task && hasEndedOrAsks(task)) break;
       if (task) waiting.onChange?.(task);
     }
   } finally {
@@ -184,8 +188,7 @@ function reworded(error: unknown, keyName: string, sent: Message): unknown {
   }
   if (reason === "UNAVAILABLE") {
     // The message may have been taken, under an id that only this request has known.
-    const advice = `Send the same request again, with the ${keyName} "${sent.messageId}".`;
-    return new ApiError(reason, `The agent is restarting. ${advice}`, rest);
+    return new ApiError(reason, `${message} Retry with the ${keyName} "${sent.messageId}".`, rest);
   }
   const subject = sent.taskId ? "answer" : "input";
   const rename = (text: string): string =>

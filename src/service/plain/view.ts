@@ -32,7 +32,7 @@ export interface PlainQuestion {
 }
 
 /** Why a task ended without a result. A failed one may also name its `checks` or its `limit`. */
-export type PlainFailure = { kind: string; message: string } & JsonObject;
+type PlainFailure = { kind: string; message: string } & JsonObject;
 
 export interface PlainTask {
   id: string;
