@@ -20,7 +20,7 @@ export const callbackRoutes = new Hono<HttpEnv>().all("/callbacks/:token", async
       Allow: "POST",
     });
   }
-  // The sender is not ours to instruct, and some label their JSON as text or as a form.
+  // The sender is a third party, and some label their JSON as text or as a form.
   const request = new Request(c.req.raw);
   request.headers.set(
     "Content-Type",
@@ -31,8 +31,9 @@ export const callbackRoutes = new Hono<HttpEnv>().all("/callbacks/:token", async
   const index = parseId(address.taskId)?.shard ?? 0;
   // It came out of `JSON.parse`.
   const sent = encode(body as Json);
-  if (await service.shard(address.partnerId, index, (shard) => shard.callBack(address, sent))) {
-    return c.json({ received: true });
-  }
+  const isTaken = await service.shard(address.partnerId, index, (shard) =>
+    shard.callBack(address, sent),
+  );
+  if (isTaken) return c.json({ received: true });
   throw new HttpError(410, "NOT_FOUND", "This callback is no longer waited for.");
 });

@@ -78,7 +78,7 @@ async function serveCard(c: Context<HttpEnv>, version: ProtocolVersion): Promise
     "Last-Modified": modified,
     Vary: "A2A-Version",
   });
-  // A tag is the better witness, so the date counts only without one.
+  // HTTP has If-Modified-Since ignored when there is an If-None-Match.
   const since = c.req.header("If-None-Match") ? "" : (c.req.header("If-Modified-Since") ?? "");
   const isCurrent = Date.parse(since) >= Date.parse(modified);
   return isCurrent ? new Response(null, { status: 304, headers: response.headers }) : response;
@@ -97,7 +97,7 @@ async function skillsOfCaller(service: Service, request: Request): Promise<Skill
   }
 }
 
-/** `tag` is of what the document says, since a card's signatures differ each time they are made. */
+/** `tag` is a digest of the content alone, since a card's signatures differ each time. */
 function cacheable(json: string, tag: string, more: Record<string, string> = {}): Response {
   return new Response(json, {
     headers: {

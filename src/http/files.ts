@@ -1,5 +1,4 @@
 /** `/files`: where partners upload what is too large for a message, and fetch stored results. */
-
 import { Hono } from "hono";
 import { inLargeChunks } from "../files/bucket.ts";
 import { SECOND } from "../lib/duration.ts";
@@ -20,15 +19,17 @@ import { errorResponse, HttpError } from "./errors.ts";
 export const fileRoutes: Hono<HttpEnv> = new Hono<HttpEnv>();
 
 /** How long the rest of a refused body is read. */
-const LINGER = 5 * SECOND;
+const DRAIN_TIME = 5 * SECOND;
 
 fileRoutes.on("POST", ["/files", "/files/"], ({ env: service, req: { raw: request } }) =>
-  takeUpload(service, request).catch((error) => lingering(errorResponse(error, request), request)),
+  takeUpload(service, request).catch((error) =>
+    afterDraining(errorResponse(error, request), request),
+  ),
 );
 
 fileRoutes.get("/files/:id/:sha256", async (c) => {
   const caller = await authenticatePartner(c.env, c.req.raw);
-  return partnersFile(c.env, caller, c.req.param(), c.req.raw).catch(refuse);
+  return partnersFile(c.env, caller, c.req.param(), c.req.raw).catch(throwAsRefusal);
 });
 
 async function takeUpload(service: Service, request: Request): Promise<Response> {
@@ -45,7 +46,9 @@ async function takeUpload(service: Service, request: Request): Promise<Response>
   const length = body === sent ? headers.get("Content-Length") : null;
   const size = length === null ? undefined : Number(length);
   const open = (signal: AbortSignal): AsyncIterable<Uint8Array> => readBody(body, signal);
-  const file = await upload(service, caller, { subject: "The file", size, open }).catch(refuse);
+  const file = await upload(service, caller, { subject: "The file", size, open }).catch(
+    throwAsRefusal,
+  );
   const url = fileUrl(service.origin, file);
   return Response.json(
     { url, sha256: file.sha256, size: file.size },
@@ -57,11 +60,11 @@ async function takeUpload(service: Service, request: Request): Promise<Response>
  * A sender whose connection is closed while it still writes sees that, and not the refusal. The
  * runtime closes it when a reply ends, so this one is sent whole and ends once the sender has.
  */
-async function lingering(refusal: Response, { body }: Request): Promise<Response> {
+async function afterDraining(refusal: Response, { body }: Request): Promise<Response> {
   const bytes = await refusal.bytes();
   const { readable, writable } = new FixedLengthStream(bytes.length);
   const writer = writable.getWriter();
-  const discarded = body?.pipeTo(new WritableStream(), { signal: AbortSignal.timeout(LINGER) });
+  const discarded = body?.pipeTo(new WritableStream(), { signal: AbortSignal.timeout(DRAIN_TIME) });
   Promise.allSettled([writer.write(bytes), discarded])
     .then(() => writer.close())
     .catch(() => {});
@@ -83,7 +86,7 @@ async function* readBody(
   }
 }
 
-function refuse(error: unknown): never {
+function throwAsRefusal(error: unknown): never {
   if (error instanceof FileError) throw new ApiError("TOO_LARGE", error.message);
   if (!(error instanceof RetryableError)) throw error;
   logFault("files", error);

@@ -81,7 +81,9 @@ export function boardServer(exchange: Exchange, operator: Operator): McpServer {
       async call(name, values) {
         const found = BOARD_TOOLS.find(({ tool }) => tool.name === name);
         if (!found) throw invalidParams(`There is no tool "${clip(name, 80)}".`);
-        const result = await found.run(exchange.service, operator, values).catch(asResult);
+        const result = await found
+          .run(exchange.service, operator, values)
+          .catch(forbiddenAsInvalid);
         const text = JSON.stringify(result);
         return { content: [{ type: "text", text }], structuredContent: result };
       },
@@ -90,8 +92,8 @@ export function boardServer(exchange: Exchange, operator: Operator): McpServer {
   );
 }
 
-/** The worker has been let in, so what is forbidden is a queue, and its model may try another. */
-function asResult(error: unknown): never {
+/** The worker is authenticated, so FORBIDDEN is about one queue. Its model may try another. */
+function forbiddenAsInvalid(error: unknown): never {
   const isQueue = error instanceof ApiError && error.refusal.reason === "FORBIDDEN";
   throw isQueue ? new ApiError("INVALID_PARAMS", error.message) : error;
 }

@@ -1,4 +1,4 @@
-/** A task's question as an elicitation, whose form can only be flat, and the way back. */
+/** A task's question as an elicitation, whose form can only be flat, and a filled form as its answer. */
 import {
   CLIENT_CAPABILITIES_META_KEY,
   type ElicitRequest,
@@ -32,7 +32,7 @@ const Declared = z.object({
   }),
 });
 
-/** Only a 2026 request says so. A 2025 client said it once, to a server that keeps no session. */
+/** Only a 2026 request declares this. A 2025 client does so at `initialize`, which is not kept. */
 export function canFillForms(message: unknown): boolean {
   const { data } = Declared.safeParse(message);
   const modes = data?.params._meta[CLIENT_CAPABILITIES_META_KEY].elicitation;

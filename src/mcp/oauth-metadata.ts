@@ -19,7 +19,7 @@ export function oauthMetadataRoutes(): Hono<HttpEnv> {
     routes.use(path, cors({ allowMethods: ["GET"] }));
     routes.get(path, (c) => Response.json(describe(c.env), { headers: CACHED }));
   };
-  // A client holds `resource` to the address from which it derived the document's.
+  // A client checks that `resource` is the URL from which it derived this document's address.
   for (const path of ["/mcp", ""]) {
     publish(RESOURCE_PATH + path, ({ origin, agent }) => ({
       resource: origin + path,

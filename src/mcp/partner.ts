@@ -21,7 +21,7 @@ import { type PlainTask, plainTask } from "../service/plain/view.ts";
 import { canFillForms, elicitationOf, submitForm } from "./forms.ts";
 import { resultOf } from "./results.ts";
 import { type Exchange, invalidParams, type ToolOutcome, toolServer } from "./server.ts";
-import { handleOf, tasksExtension } from "./task-store.ts";
+import { handleOf, tasksExtension } from "./tasks-extension.ts";
 import {
   AnswerTask,
   CancelTask,
@@ -80,13 +80,13 @@ async function callTool(call: Call, values: Record<string, unknown>): Promise<To
   switch (name) {
     case "get_task": {
       const { taskId, waitSeconds } = readArguments(GetTask, values);
-      return report(call, await tasks.get(taskId, waitingOf(call, waitSeconds)));
+      return resultOrForm(call, await tasks.get(taskId, waitingOf(call, waitSeconds)));
     }
     case "answer_task": {
       const { taskId, answer, files = [], waitSeconds, ...ids } = readArguments(AnswerTask, values);
       const parts = [{ data: answer }, ...parseWith(fileParts, files, "files")];
       const sending = { ...ids, ...waitingOf(call, waitSeconds), parts };
-      return report(call, await tasks.answer(taskId, sending));
+      return resultOrForm(call, await tasks.answer(taskId, sending));
     }
     case "cancel_task": {
       const canceled = await tasks.cancel(readArguments(CancelTask, values).taskId);
@@ -99,7 +99,7 @@ async function callTool(call: Call, values: Record<string, unknown>): Promise<To
   if (!skill) throw invalidParams(unknownSkill(name, await tasks.skills()));
   const sending = readSkillArguments(skill, values);
   if (!declaresTasksExtension(context) || skill.reply === "message") {
-    return report(call, await tasks.start(skill, { ...sending, ...waitingOf(call) }));
+    return resultOrForm(call, await tasks.start(skill, { ...sending, ...waitingOf(call) }));
   }
   const task = await tasks.start(skill, { ...sending, waitSeconds: 0 });
   return { resultType: "task", content: [], ...handleOf(exchange, task) };
@@ -118,24 +118,24 @@ function waitingOf({ context }: Call, waitSeconds: number = DEFAULT_WAIT_SECONDS
   return { waitSeconds, onChange };
 }
 
-/** The task as a result or, if it has a question and the client can show one, as a form. */
-async function report(call: Call, task: Task, objection?: string): Promise<ToolOutcome> {
+/** A form if the task has a question and the client can show one. */
+async function resultOrForm(call: Call, task: Task, objection?: string): Promise<ToolOutcome> {
   const plain = plainTask(task);
   const { id, question } = plain;
-  if (!question || !canFillForms(call.exchange.message)) return standing(call, plain);
+  if (!question || !canFillForms(call.exchange.message)) return resultFor(call, plain);
   return inputRequired({
     inputRequests: { [question.id]: elicitationOf(question, objection) },
     requestState: await seal(await call.exchange.service.keys(), id, call.binding),
   });
 }
 
-function standing({ exchange, name }: Call, task: PlainTask): CallToolResult {
-  // A skill's tool has promised its output, and clients take nothing else from it but an error.
-  const fallsShort = task.state !== "completed" && exchange.service.agent.skills.has(name);
-  return { ...resultOf(task), ...(fallsShort && { isError: true }) };
+function resultFor({ exchange, name }: Call, task: PlainTask): CallToolResult {
+  // Clients hold a skill's tool to its output schema, unless the result is marked as an error.
+  const lacksOutput = task.state !== "completed" && exchange.service.agent.skills.has(name);
+  return { ...resultOf(task), ...(lacksOutput && { isError: true }) };
 }
 
-/** The client has come back with the form that `report` gave it. */
+/** The client has come back with the form that `resultOrForm` gave it. */
 async function resume(call: Call, state: string): Promise<ToolOutcome> {
   const { exchange, tasks, context, binding } = call;
   const taskId = await unseal(await exchange.service.keys(), state, binding).catch(() => {
@@ -144,14 +144,14 @@ async function resume(call: Call, state: string): Promise<ToolOutcome> {
   const task = await tasks.get(taskId);
   const { question } = plainTask(task);
   const waiting = waitingOf(call);
-  if (!question) return report(call, await tasks.get(taskId, waiting));
+  if (!question) return resultOrForm(call, await tasks.get(taskId, waiting));
   try {
     const { inputResponses } = context.mcpReq;
     const outcome = await submitForm(tasks, { taskId, question }, inputResponses, waiting);
-    if (outcome === "dismissed") return standing(call, plainTask(task));
-    return await report(call, outcome === "missing" ? task : outcome);
+    if (outcome === "dismissed") return resultFor(call, plainTask(task));
+    return await resultOrForm(call, outcome === "missing" ? task : outcome);
   } catch (error) {
     if (!(error instanceof ApiError && error.refusal.reason === "INVALID_PARAMS")) throw error;
-    return report(call, task, error.message);
+    return resultOrForm(call, task, error.message);
   }
 }

@@ -9,10 +9,10 @@ const RECEIPT_KEY = "waybill/receipt";
 
 /** Only a completed task gives `structuredContent`. Any other says, in words, what to do next. */
 export function resultOf(task: PlainTask): CallToolResult {
-  const { output, files = [], receipt, ...standing } = task;
-  const _meta = { [TASK_KEY]: standing, ...(receipt && { [RECEIPT_KEY]: receipt }) };
+  const { output, files = [], receipt, ...summary } = task;
+  const _meta = { [TASK_KEY]: summary, ...(receipt && { [RECEIPT_KEY]: receipt }) };
   if (task.state !== "completed") {
-    const content = [text(adviceOn(task)), text(JSON.stringify(standing))];
+    const content = [text(adviceOn(task)), text(JSON.stringify(summary))];
     return { content, _meta, ...(task.failure && { isError: true }) };
   }
   const attached = files.map((file, index) => blockOf(file, task.id, index));

@@ -42,21 +42,21 @@ export function mcpRoutes(agent: AgentDefinition): Hono<HttpEnv> {
 async function serve(service: Service, request: Request): Promise<Response> {
   const { origin, settings } = service;
   // A page can rebind its own name to a local agent, and `origin` would then be that name.
-  const pages = settings.dev ? localhostAllowedOrigins() : [new URL(origin).hostname];
-  const foreign = originValidationResponse(request, pages);
+  const allowedOrigins = settings.dev ? localhostAllowedOrigins() : [new URL(origin).hostname];
+  const foreign = originValidationResponse(request, allowedOrigins);
   if (foreign) return foreign;
 
   const share = new Share();
   let id: unknown;
   try {
-    const open = await authenticate(service, request, share);
+    const serverFor = await authenticate(service, request, share);
     if (request.method !== "POST") throw wrongVerb(request.method, ["POST"]);
     const message = await readMessage(service, request, share);
     id = message.id;
     const exchange: Exchange = { service, request, message };
-    const server = await open(exchange);
+    const server = await serverFor(exchange);
     const handler = createMcpHandler(() => server);
-    const response = await begun(await handler.fetch(request, { parsedBody: message }));
+    const response = await afterFirstChunk(await handler.fetch(request, { parsedBody: message }));
     if (!exchange.refusal) return response;
     void response.body?.cancel();
     throw exchange.refusal;
@@ -73,7 +73,7 @@ async function serve(service: Service, request: Request): Promise<Response> {
   }
 }
 
-/** Gives the way to the server that this credential is for. */
+/** Gives a function that makes this credential's server: the board's, or a partner's. */
 async function authenticate(
   service: Service,
   request: Request,
@@ -116,10 +116,10 @@ async function readMessage(
 }
 
 /**
- * The response, once its body has begun. The library opens a stream before the handler has run,
- * and a refusal of the caller must still be able to take its place as an HTTP status.
+ * The library opens a stream before the handler has run. Waiting for its first chunk lets a refusal
+ * of the caller still be sent in its place, with an HTTP status.
  */
-async function begun(response: Response): Promise<Response> {
+async function afterFirstChunk(response: Response): Promise<Response> {
   if (!response.body) return response;
   const [start, whole] = response.body.tee();
   const reader = start.getReader();

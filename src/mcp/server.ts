@@ -19,7 +19,7 @@ export interface Exchange {
   request: Request;
   /** The JSON-RPC message, of which only the size has been checked. */
   message: Record<string, unknown>;
-  /** Set when the caller, and not what it asked for, was refused. That is told in HTTP. */
+  /** A refusal of the caller, such as a 401 or a 429, which replaces the library's response. */
   refusal?: ApiError;
 }
 
@@ -31,8 +31,8 @@ export interface Tools {
   call(name: string, values: Record<string, unknown>, context: ServerContext): Promise<ToolOutcome>;
 }
 
-/** What a model can mend by asking otherwise. Any other refusal is of the caller, or for now. */
-const OF_THE_REQUEST: Reason[] = [
+/** Refusals that a model can avoid by changing its call. The others are sent as HTTP errors. */
+const CORRECTABLE: Reason[] = [
   "INVALID_PARAMS",
   "CONTENT_TYPE_NOT_SUPPORTED",
   "TOO_LARGE",
@@ -45,7 +45,7 @@ const OF_THE_REQUEST: Reason[] = [
 export function toolServer(exchange: Exchange, tools: Tools, options: McpServerOptions): McpServer {
   const { name, version, description } = exchange.service.agent;
   const mcp = new McpServer({ name, version, description }, options);
-  // Not `registerTool`: the list is the caller's own, and the shard is the judge of an input.
+  // Not `registerTool`: the list is the caller's own, and it is the shard that validates an input.
   mcp.server.registerCapabilities({ tools: {} });
   mcp.server.setRequestHandler("tools/list", () =>
     guarded(exchange, async () => ({ tools: await tools.list() })),
@@ -53,7 +53,7 @@ export function toolServer(exchange: Exchange, tools: Tools, options: McpServerO
   mcp.server.setRequestHandler("tools/call", ({ params }, context) =>
     guarded(exchange, () =>
       tools.call(params.name, params.arguments ?? {}, context).catch((error: unknown) => {
-        if (!(error instanceof ApiError) || isOfTheCaller(error)) throw error;
+        if (!(error instanceof ApiError) || isToldInHttp(error)) throw error;
         countRefusal(exchange.request, error.refusal.reason);
         return { content: [{ type: "text", text: error.message }], isError: true };
       }),
@@ -62,8 +62,8 @@ export function toolServer(exchange: Exchange, tools: Tools, options: McpServerO
   return mcp;
 }
 
-function isOfTheCaller({ refusal }: ApiError): boolean {
-  return !OF_THE_REQUEST.includes(refusal.reason);
+function isToldInHttp({ refusal }: ApiError): boolean {
+  return !CORRECTABLE.includes(refusal.reason);
 }
 
 /** The library would send the client the text of whatever a handler throws. */
@@ -73,7 +73,7 @@ export async function guarded<T>(exchange: Exchange, work: () => Promise<T>): Pr
   } catch (error) {
     if (error instanceof ProtocolError) throw error;
     if (error instanceof ApiError) {
-      if (isOfTheCaller(error)) exchange.refusal = error;
+      if (isToldInHttp(error)) exchange.refusal = error;
       else countRefusal(exchange.request, error.refusal.reason);
       throw invalidParams(error.message);
     }

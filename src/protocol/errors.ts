@@ -65,14 +65,14 @@ export type Reply<T> = (T & string) | { value: T } | { refusal: Refusal };
 
 function toReply(work: () => unknown): Promise<Reply<unknown>> {
   // Not an async function, which would keep `work` and its arguments for as long as it waits.
-  return new Promise((resolve) => resolve(work())).then(wrap, refuse);
+  return new Promise((resolve) => resolve(work())).then(valueReply, refusalReply);
 }
 
-function wrap(value: unknown): Reply<unknown> {
+function valueReply(value: unknown): Reply<unknown> {
   return typeof value === "string" ? value : { value };
 }
 
-function refuse(error: unknown): Reply<unknown> {
+function refusalReply(error: unknown): Reply<unknown> {
   if (error instanceof ApiError) return { refusal: error.refusal };
   throw error;
 }

@@ -32,7 +32,7 @@ export function refuseLosses(losses: Loss[], root = ""): void {
 
 /**
  * Passes pieces of JSON text through, and throws once parsing them would cost too much. It leaves
- * room for an envelope: `findLosses` holds the exact depth.
+ * room for an envelope: `findLosses` checks the exact depth.
  */
 export function nestingWatch(field: string): { (piece: string): string; surplus(): number } {
   const { container, value, partner: heaviest } = LIMITS.memory;

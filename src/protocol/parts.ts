@@ -7,7 +7,7 @@ import type { Part } from "./types.ts";
  * A part's content alone. Clients and A2A 0.3 rewrite the fields around it, so only this is
  * covered by a digest.
  */
-async function reduce(part: Part): Promise<Json> {
+async function contentOf(part: Part): Promise<Json> {
   if ("text" in part) return { text: part.text };
   if ("data" in part) return { data: part.data };
   return {
@@ -19,7 +19,7 @@ async function reduce(part: Part): Promise<Json> {
 
 /** The digest of a message's or an artifact's content, as receipts carry it. */
 export async function digestParts(parts: readonly Part[]): Promise<string> {
-  return digest(await Promise.all(parts.map(reduce)));
+  return digest(await Promise.all(parts.map(contentOf)));
 }
 
 /** A receipt's `answersDigest`: the digest of the list of each answer's `digestParts`. */

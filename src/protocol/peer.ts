@@ -4,7 +4,7 @@ export interface PeerSkill {
   tags: string[];
 }
 
-/** An agent in the registry. The id and tags are the operator's word, and the rest is its card's. */
+/** An agent in the registry. An operator sets its id and tags, and the rest comes from its card. */
 export interface Peer {
   id: string;
   tags: string[];

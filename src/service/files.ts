@@ -1,5 +1,4 @@
-/** Uploads and downloads. The bytes pass through the Worker, and a shard only keeps the books. */
-
+/** Uploads and downloads. The bytes pass through the Worker, and a shard only records the file. */
 import { bucketOf, inR2 } from "../files/bucket.ts";
 import { type FileCalls, UPLOADS_SHARD } from "../files/calls.ts";
 import { fileResponse, type Located } from "../files/response.ts";

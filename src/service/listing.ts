@@ -53,7 +53,10 @@ function newestFirst(a: Position, b: Position): number {
   return b.updatedAt - a.updatedAt || b.shard - a.shard || b.row - a.row;
 }
 
-/** It stops where a shard that has more runs out, since that shard's next may come before the rest. */
+/**
+ * The page ends no later than the last item of any shard that has more, since that shard's next
+ * item may be newer than what the others gave.
+ */
 function merge<Item>(pages: Page<Item>[], limit: number): Page<Item> {
   const edges = new Set(pages.filter(({ more }) => more).map(({ items }) => items.at(-1)));
   const all = pages

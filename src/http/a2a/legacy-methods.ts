@@ -14,14 +14,14 @@ const translated = ({ event, last }: Frame): string[] =>
 export const LEGACY_METHODS: Record<string, Method> = {
   "message/send": async ({ operations }, params) => {
     const request = parseWith(legacy.sendMessageRequest, params);
-    const result = await operations.sendMessage(request).catch(inLegacyWords);
+    const result = await operations.sendMessage(request).catch(throwWithLegacyNames);
     return JSON.stringify(legacy.toLegacyResult(decode(result)));
   },
 
   "message/stream": async ({ operations }, params) => ({
     frames: await operations
       .streamMessage(parseWith(legacy.sendMessageRequest, params))
-      .catch(inLegacyWords),
+      .catch(throwWithLegacyNames),
     write: translated,
   }),
 
@@ -66,7 +66,7 @@ export const LEGACY_METHODS: Record<string, Method> = {
 };
 
 /** Throws a refusal again, with the fields that 0.3 calls something else renamed. */
-function inLegacyWords(error: unknown): never {
+function throwWithLegacyNames(error: unknown): never {
   if (!(error instanceof ApiError)) throw error;
   const refusal: Refusal = JSON.parse(
     JSON.stringify(error.refusal)

@@ -41,10 +41,11 @@ async function verify(
   trusts: Trust[],
 ): Promise<Caller | undefined> {
   const audiences = [claims.aud].flat();
-  const [trust, rival] = trusts.filter(
+  const [trust, another] = trusts.filter(
     ({ audience, subject }) => audiences.includes(audience) && (!subject || subject === claims.sub),
   );
-  if (!trust || rival) return undefined;
+  // A token that fits two partners stands for neither.
+  if (!trust || another) return undefined;
   for (const signer of trust.signers) {
     const expiresAt = await expiryIfSigned(token, keysOf(service, signer));
     if (expiresAt === undefined) continue;
