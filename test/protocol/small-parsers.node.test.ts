@@ -123,7 +123,7 @@ test("a media type is matched by its type and subtype, however it is written", a
   );
 });
 
-test("any text as a media type is covered by itself and by */*, and not by no range", async () => {
+test("any text as a media type is covered by itself and by */*, but not by an empty list", async () => {
   await fc.assert(
     fc.property(near("text", "/", "*", ";", " "), (text) => {
       const answers = [[text], ["*/*"], []].map((ranges) => covers(ranges, text));

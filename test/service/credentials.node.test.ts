@@ -72,7 +72,9 @@ test("any other request for a token is refused in OAuth's words", async () => {
   const field = fc.constantFrom("grant_type", "scope", "client_id", "client_secret");
   const body = fc.oneof(
     fc.uint8Array(),
-    near("grant_type=client_credentials", "&", "client_id=", "scope=", "%", "a".repeat(5000)),
+    near("&", "client_id=", "scope=", "grant_type=", "%", "a".repeat(5000)).map(
+      (more) => `grant_type=client_credentials&${more}`,
+    ),
     fc.dictionary(field, anyValue).map((fields) => JSON.stringify(fields)),
   );
   const headers = fc.record({
