@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { Contract } from "../card/contract.ts";
 import { isObject, type Json, type JsonObject } from "../lib/json.ts";
 import { covers } from "../lib/media-type.ts";
+import { targetOf } from "../lib/schema-refs.ts";
 
 /** Both lists hold one skill's contracts, a version each, newest first. */
 export function refusalsBetween(live: Contract[], next: Contract[]): string[] {
@@ -98,8 +99,7 @@ const ANYTHING: JsonObject = {};
 function resolve(schema: Json | undefined, root: Json | undefined): JsonObject | false {
   if (!isObject(schema)) return schema !== false && ANYTHING;
   if (typeof schema.$ref !== "string" || !schema.$ref.startsWith("#")) return schema;
-  const steps = schema.$ref.split("/").slice(1);
-  const target = steps.reduce((at, step) => (isObject(at) ? at[step] : undefined), root);
+  const target = isObject(root) && targetOf(root, schema.$ref);
   return isObject(target) ? target : schema;
 }
 

@@ -46,7 +46,7 @@ import {
   removePeer,
   requirePeer,
 } from "./peers.ts";
-import { sharePlaces } from "./places.ts";
+import { sharePermits } from "./permits.ts";
 import { beginRequest, finishRequest } from "./requests.ts";
 import { reportSpend } from "./spend.ts";
 
@@ -89,7 +89,7 @@ export const CALLS = {
   forgetRequest: onStorage(deleteRequest),
 
   notify,
-  sharePlaces,
+  sharePermits,
   listInbox,
   dismissUndelivered,
   inboxTime,

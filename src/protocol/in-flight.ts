@@ -100,16 +100,16 @@ export class Share {
 
   growTo(bytes: number): void {
     this.checkRoom(bytes);
-    this.hold(bytes);
+    this.count(bytes);
   }
 
   async waitFor(bytes: number): Promise<void> {
     while (!this.hasRoom(bytes)) await new Promise((resolve) => setTimeout(resolve, LOOK_AGAIN));
-    this.hold(bytes);
+    this.count(bytes);
   }
 
   /** Counts what is held in any case, room or not. */
-  hold(bytes: number): void {
+  count(bytes: number): void {
     if (bytes <= LIMITS.memory.small) {
       this.release();
       return;

@@ -11,7 +11,7 @@ import type { Shape } from "../skill/types.ts";
 import type { Question } from "../store/entries.ts";
 import { isKind } from "./journal.ts";
 import { never } from "./pass.ts";
-import { type Call, claim, mayWait, type Replay, recordable, withinLimit } from "./replay.ts";
+import { type Call, mayWait, type Replay, recordable, takeName, withinLimit } from "./replay.ts";
 import { awaitEntry, expiryOf, hasText, withdrawalTurn } from "./waits.ts";
 
 /** Puts the question until the author's schema takes an answer, or its time is up. */
@@ -21,20 +21,20 @@ export async function ask(
   prompt: Prompt & { answer?: Schema; within?: Duration },
 ): Promise<unknown> {
   const { pass, journal } = replay;
-  const claimed = claim(replay, call, ["question", "answer", "withdrawn"]);
-  if (!claimed || !mayWait(replay, claimed)) return never();
-  const { key, label, named } = claimed;
+  const taken = takeName(replay, call, ["question", "answer", "withdrawn"]);
+  if (!taken || !mayWait(replay, taken)) return never();
+  const { key, label, named } = taken;
   if (!hasText(prompt)) return pass.misuse(`${label} needs its question as { text }.`);
   const shape = askedShape(prompt.answer);
   if (typeof shape === "string") return pass.misuse(`${label}, answer: ${shape}.`);
   // Asking again gives no more time.
   const [first] = journal.history(key);
-  const expiry = isKind(first, "question") ? first.entry : expiryOf(replay, claimed, prompt.within);
+  const expiry = isKind(first, "question") ? first.entry : expiryOf(replay, taken, prompt.within);
   if (!expiry) return never();
   const { expiresAt } = expiry;
 
-  for (let line = claimed.found; ; ) {
-    if (isKind(line, "withdrawn")) return withdrawalTurn(replay, claimed);
+  for (let line = taken.found; ; ) {
+    if (isKind(line, "withdrawn")) return withdrawalTurn(replay, taken);
     let refused: string | undefined;
     if (isKind(line, "answer")) {
       const message = deepFreeze(await pass.read<Message>(line));
@@ -56,12 +56,12 @@ export async function ask(
         data: prompt.data ?? undefined,
         schema: shape?.jsonSchema,
       };
-      const value = await recordable(replay, claimed, "question", question);
+      const value = await recordable(replay, taken, "question", question);
       open = await pass.append(key, { kind: "question", ...named, refused, expiresAt }, value);
     }
     const repeated = open.entry.refused !== undefined;
     const wait = { key, seq: open.seq, since: open.at, ...named, repeated, expiresAt };
-    line = await awaitEntry(replay, claimed, { kind: "question", ...wait }, open);
+    line = await awaitEntry(replay, taken, { kind: "question", ...wait }, open);
   }
 }
 

@@ -10,11 +10,11 @@ import { isKind, type Line } from "./journal.ts";
 import { never } from "./pass.ts";
 import {
   type Call,
-  type Claim,
-  claim,
   enclosingStep,
   mayWait,
   type Replay,
+  type TakenName,
+  takeName,
   withinLimit,
 } from "./replay.ts";
 import { awaitEntry, expiryOf, withdrawalTurn } from "./waits.ts";
@@ -25,15 +25,15 @@ export async function callback(
   { body, within }: { body?: Schema; within?: Duration } = {},
 ): Promise<Callback<unknown>> {
   const { pass, journal, host, job } = replay;
-  const claimed = claim(replay, call, ["callback", "called", "withdrawn"]);
-  if (!claimed || !mayWait(replay, claimed)) return never();
-  const { key, label, named } = claimed;
+  const taken = takeName(replay, call, ["callback", "called", "withdrawn"]);
+  if (!taken || !mayWait(replay, taken)) return never();
+  const { key, label, named } = taken;
   const shape = askedShape(body);
   if (typeof shape === "string") return pass.misuse(`${label}, body: ${shape}.`);
 
   let opened = journal.history(key).find((line) => isKind(line, "callback"));
   if (!opened) {
-    const expiry = expiryOf(replay, claimed, within);
+    const expiry = expiryOf(replay, taken, within);
     if (!expiry || !withinLimit(replay, "steps")) return never();
     const address = { partnerId: job.partner.id, taskId: job.taskId, id: randomHex(8) };
     const url = await pass.busy(() => host.callbackUrl(job.origin, address));
@@ -52,7 +52,7 @@ export async function callback(
     if (enclosingStep(replay)) {
       return pass.misuse(`${label}: wait() was called inside a step. Call it from \`run\`.`);
     }
-    result ??= awaitCall(replay, claimed, opened, body);
+    result ??= awaitCall(replay, taken, opened, body);
     return result;
   };
   return Object.freeze({ url, wait });
@@ -60,7 +60,7 @@ export async function callback(
 
 async function awaitCall(
   replay: Replay,
-  claimed: Claim,
+  taken: TakenName,
   opened: Line<"callback">,
   schema: Schema | undefined,
 ): Promise<unknown> {
@@ -71,9 +71,9 @@ async function awaitCall(
   for (let index = 1; ; index++) {
     const id = index === 1 ? { id: entry.id } : {};
     const wait = { kind: "callback", key, seq, since, name, expiresAt, ...id } as const;
-    if (!history[index]) await awaitEntry(replay, claimed, wait, history[index - 1] ?? opened);
+    if (!history[index]) await awaitEntry(replay, taken, wait, history[index - 1] ?? opened);
     const line = history[index];
-    if (!isKind(line, "called")) return withdrawalTurn(replay, claimed);
+    if (!isKind(line, "called")) return withdrawalTurn(replay, taken);
     // The shard checked the JSON Schema, which cannot say all that the author's schema does.
     const given = await pass.read(line);
     const parsed = schema

@@ -17,7 +17,14 @@ import { type Delegation, fail } from "./delegation/retry.ts";
 import type { Verdict } from "./delegation/verify.ts";
 import { watch } from "./delegation/watch.ts";
 import { never } from "./pass.ts";
-import { type Call, type Claim, claim, mayWait, type Replay, withinLimit } from "./replay.ts";
+import {
+  type Call,
+  mayWait,
+  type Replay,
+  type TakenName,
+  takeName,
+  withinLimit,
+} from "./replay.ts";
 
 export function delegateIn(replay: Replay, attempt: number | undefined): Delegate {
   const method = async (
@@ -33,15 +40,15 @@ export function delegateIn(replay: Replay, attempt: number | undefined): Delegat
 
 async function delegate(replay: Replay, call: Call, options: DelegateOptions): Promise<Delegated> {
   const { pass } = replay;
-  const claimed = claim(replay, call, ["delegation"]);
-  if (!claimed || !mayWait(replay, claimed)) return never();
+  const taken = takeName(replay, call, ["delegation"]);
+  if (!taken || !mayWait(replay, taken)) return never();
   const mistake = mistakeIn(options);
-  if (mistake) return pass.misuse(`${claimed.label}, ${mistake}.`);
-  if (!claimed.found && !withinLimit(replay, "delegations")) return never();
+  if (mistake) return pass.misuse(`${taken.label}, ${mistake}.`);
+  if (!taken.found && !withinLimit(replay, "delegations")) return never();
 
-  const history = new History(replay, claimed);
+  const history = new History(replay, taken);
   const delegation = { replay, history, options };
-  const opening = history.next() ?? (await open(delegation, claimed));
+  const opening = history.next() ?? (await open(delegation, taken));
   if (opening.entry.stage !== "sent") return outcomeOf(delegation, opening);
   const { peer = "", deadline } = opening.entry;
   const first = await pass.read<Message>(opening);
@@ -67,12 +74,12 @@ async function delegate(replay: Replay, call: Call, options: DelegateOptions): P
     }
     const answer = await options.onQuestion?.(questionOf(task, ++questions, refused));
     const compose = (): Message => answerMessage(task, answer, `${first.messageId}-${questions}`);
-    const answered = history.next() ?? (await noteAnswer(delegation, claimed, compose));
+    const answered = history.next() ?? (await noteAnswer(delegation, taken, compose));
     exchange.answers.push(await pass.read<Message>(answered));
   }
 }
 
-async function open(delegation: Delegation, { key, label }: Claim): Promise<Line> {
+async function open(delegation: Delegation, { key, label }: TakenName): Promise<Line> {
   const { replay, history, options } = delegation;
   try {
     const prepared = await prepare(replay, key, options, history.startedAt ?? replay.host.now());
@@ -86,7 +93,7 @@ async function open(delegation: Delegation, { key, label }: Claim): Promise<Line
 
 function noteAnswer(
   { replay, history }: Delegation,
-  { label }: Claim,
+  { label }: TakenName,
   compose: () => Message,
 ): Promise<Line> {
   try {

@@ -3,19 +3,19 @@ import { LIMITS } from "../lib/limits.ts";
 import type { Port } from "./port.ts";
 
 export class Lanes {
-  readonly #port: Pick<Port, "claimLanes">;
+  readonly #port: Pick<Port, "reserveLanes">;
   /** A pass that came with none gives them back between calls. */
-  readonly #reserved: number;
+  readonly #brought: number;
   #granted: number;
   #wanted = 0;
   #underWay = 0;
-  #claiming: Promise<boolean> | undefined;
+  #reserving: Promise<boolean> | undefined;
   /** The most calls that were under way while one of them was slow. */
   slowPeak = 0;
 
-  constructor(port: Pick<Port, "claimLanes">, reserved: number) {
+  constructor(port: Pick<Port, "reserveLanes">, brought: number) {
     this.#port = port;
-    this.#reserved = this.#granted = reserved;
+    this.#brought = this.#granted = brought;
   }
 
   get needed(): number {
@@ -32,21 +32,21 @@ export class Lanes {
     // Calls that are begun together are counted together.
     await undefined;
     while (this.needed > this.#granted) {
-      if (!(await this.#claim(mayMove()))) return false;
+      if (!(await this.#reserve(mayMove()))) return false;
     }
     this.#underWay++;
     return true;
   }
 
-  /** For work that may not call out at all. It claims nothing unless it outlasts the turn. */
-  enterUnclaimed(): void {
+  /** For work that may not call out at all. It reserves nothing unless it outlasts the turn. */
+  enterUnreserved(): void {
     this.#wanted++;
     this.#underWay++;
   }
 
   /** Called with each turn of the pass. */
-  claimForLasting(): void {
-    if (this.#underWay > 0 && this.needed > this.#granted) this.#claim(false).catch(() => {});
+  reserveForLasting(): void {
+    if (this.#underWay > 0 && this.needed > this.#granted) this.#reserve(false).catch(() => {});
   }
 
   leave(milliseconds: number): void {
@@ -61,20 +61,20 @@ export class Lanes {
     this.slowPeak = Math.max(this.slowPeak, this.needed, 1);
   }
 
-  #claim(mayMove: boolean): Promise<boolean> {
+  #reserve(mayMove: boolean): Promise<boolean> {
     const count = this.needed;
-    this.#claiming ??= this.#port.claimLanes(count, mayMove).then((isGranted) => {
-      this.#claiming = undefined;
+    this.#reserving ??= this.#port.reserveLanes(count, mayMove).then((isGranted) => {
+      this.#reserving = undefined;
       if (isGranted) this.#granted = count;
       this.#giveBack();
       return isGranted;
     });
-    return this.#claiming;
+    return this.#reserving;
   }
 
   #giveBack(): void {
-    if (this.#reserved > 0 || this.#wanted > 0 || this.#granted === 0) return;
+    if (this.#brought > 0 || this.#wanted > 0 || this.#granted === 0) return;
     this.#granted = 0;
-    this.#port.claimLanes(0, false).catch(() => {});
+    this.#port.reserveLanes(0, false).catch(() => {});
   }
 }

@@ -173,7 +173,7 @@ export class Pass {
   async mayCall<T>(work: () => Promise<T>): Promise<T> {
     const { now } = this.#options;
     const startedAt = now();
-    this.#lanes.enterUnclaimed();
+    this.#lanes.enterUnreserved();
     this.#schedule();
     try {
       return await work();
@@ -233,7 +233,7 @@ export class Pass {
     const { share, job } = this.#options;
     if (!share || this.#weight <= job.weight) return true;
     if (!share.hasRoom(this.#weight)) return false;
-    share.hold(this.#weight);
+    share.count(this.#weight);
     return true;
   }
 
@@ -336,7 +336,7 @@ export class Pass {
 
   #grow(bytes: number): void {
     if (this.hasRoomFor(bytes)) return;
-    this.#options.share?.hold(this.#weight);
+    this.#options.share?.count(this.#weight);
     this.#isOverweight = true;
   }
 
@@ -402,7 +402,7 @@ export class Pass {
       () => this.exceed(this.#endsAt === job.deadline ? "deadline" : "running"),
       timerDelay(this.millisecondsLeft),
     );
-    this.#lanes.claimForLasting();
+    this.#lanes.reserveForLasting();
     const turn = this.#preparing === 0 ? this.#turns.pop() : undefined;
     if (turn) {
       this.#mayGoOnSince = turn.at;

@@ -20,7 +20,7 @@ export interface JobData extends Terms {
   /** Where `attempts` is counted from: 1, unless an operator restarted the task. */
   firstAttempt: number;
   deadline: number;
-  /** The calls that it may make at once without claiming more. */
+  /** The calls that it may make at once without reserving more. */
   lanes: number;
   /** The memory that it was admitted with. */
   weight: number;
@@ -115,7 +115,7 @@ export interface Port {
    * Says how many calls the pass is about to have under way. If that would make another task's call
    * wait, and the pass may move, the answer is no.
    */
-  claimLanes(count: number, mayMove: boolean): Promise<boolean>;
+  reserveLanes(count: number, mayMove: boolean): Promise<boolean>;
   /**
    * Publishes the waits, unless there are journal entries that the pass has not seen. The pass is
    * nudged if the task wakes soon. After that it may be dropped without a word.

@@ -7,16 +7,16 @@ import { isSchema, SCHEMA_HINT, shapeOf } from "../skill/shape.ts";
 import { QUEUE_HINT, QUEUE_NAME } from "../store/board.ts";
 import { isKind } from "./journal.ts";
 import { never } from "./pass.ts";
-import { type Call, claim, mayWait, type Replay, recordable, withinLimit } from "./replay.ts";
+import { type Call, mayWait, type Replay, recordable, takeName, withinLimit } from "./replay.ts";
 
 const DEFAULT_CLAIMS = 5;
 const MAX_CLAIMS = 100;
 
 export async function post(replay: Replay, call: Call, options: PostOptions): Promise<unknown> {
   const { pass, journal } = replay;
-  const claimed = claim(replay, call, ["posted", "lapsed", "submitted"]);
-  if (!claimed || !mayWait(replay, claimed)) return never();
-  const { key, label, named } = claimed;
+  const taken = takeName(replay, call, ["posted", "lapsed", "submitted"]);
+  if (!taken || !mayWait(replay, taken)) return never();
+  const { key, label, named } = taken;
   const mistake = mistakeIn(options);
   if (mistake) return pass.misuse(`${label}, ${mistake}.`);
   const { queue, input, output, claims = DEFAULT_CLAIMS } = options;
@@ -26,7 +26,7 @@ export async function post(replay: Replay, call: Call, options: PostOptions): Pr
     const outputSchema = jsonSchemaOf(options);
     if (typeof outputSchema === "string") return pass.misuse(`${label}, ${outputSchema}.`);
     if (!withinLimit(replay, "steps")) return never();
-    const value = await recordable(replay, claimed, "item", { input: input ?? null, outputSchema });
+    const value = await recordable(replay, taken, "item", { input: input ?? null, outputSchema });
     posted = await pass.append(key, { kind: "posted", ...named, queue, claims }, value);
   }
 

@@ -37,7 +37,7 @@ export interface Replay extends Attaching {
   raised: PromiseWithResolvers<never>;
   derivedInput?: Json | undefined;
   /** The keys that this pass has called for. */
-  claimed: Set<string>;
+  taken: Set<string>;
   /** The recorded keys that it has yet to come by. While there are any, it repeats old work. */
   unreached: Set<string>;
   /** An outage that came from no step, if the task has not got on since. */
@@ -50,8 +50,8 @@ export function beginReplay(job: Job, host: Host, port: Port, pass: Pass): Repla
   const { journal } = pass;
   // What came before the derived input is `fromText`'s, which does not run again.
   const runBegins = journal.get(ownKey(undefined, "input"))?.seq ?? 0;
-  const claimed = new Set(journal.entries.filter(({ seq }) => seq < runBegins).map(keyOf));
-  const isAhead = (key: string): boolean => isReachable(key, job.attempt) && !claimed.has(key);
+  const taken = new Set(journal.entries.filter(({ seq }) => seq < runBegins).map(keyOf));
+  const isAhead = (key: string): boolean => isReachable(key, job.attempt) && !taken.has(key);
   return {
     job,
     host,
@@ -61,7 +61,7 @@ export function beginReplay(job: Job, host: Host, port: Port, pass: Pass): Repla
     budget: new Budget(job.skill.limits, journal.entries, job.attempt),
     failedSteps: new FailedSteps(),
     raised: Promise.withResolvers(),
-    claimed,
+    taken,
     unreached: new Set(journal.entries.map(keyOf).filter(isAhead)),
     ownOutage: ownOutageIn(journal, job.attempt),
     messages: [job.message],
@@ -114,7 +114,7 @@ export interface Call extends Named {
   method: string;
 }
 
-export interface Claim {
+export interface TakenName {
   key: string;
   named: Named;
   /** How the author wrote it, for errors. */
@@ -129,12 +129,12 @@ const MAX_NAME_LENGTH = 256;
  * Takes a call's name for this pass. `kinds` are the entries that this method leaves.
  * It gives nothing if the pass can go no further, and the caller then suspends for good.
  */
-export function claim(
+export function takeName(
   replay: Replay,
   { method, name, attempt }: Call,
   kinds: readonly JournalEntry["kind"][],
-): Claim | undefined {
-  const { pass, journal, claimed, unreached } = replay;
+): TakenName | undefined {
+  const { pass, journal, taken, unreached } = replay;
   const label = `${attempt === undefined ? "task" : "attempt"}.${method}(${JSON.stringify(name)})`;
   const key = authorKey(attempt, name);
   const found = journal.get(key);
@@ -152,7 +152,7 @@ export function claim(
     return refuse(`needs a name of 1 to ${MAX_NAME_LENGTH} characters as its first argument.`);
   }
   if (!name.isWellFormed()) return refuse("has half a character in its name. Cut it elsewhere.");
-  if (claimed.has(key)) {
+  if (taken.has(key)) {
     return refuse(
       "uses a name twice. Names key the journal, so give each call its own; " +
         "in a loop, add the turn or the item's id.",
@@ -164,7 +164,7 @@ export function claim(
 
   const isNew = journal.history(key).length === 0;
   if (isNew && !retraces(replay)) return undefined;
-  claimed.add(key);
+  taken.add(key);
   replay.budget.reach(key);
   // A new step counts as an answer only if it begins.
   if (!(isNew && method === "step")) replay.failedSteps.noteCall();
@@ -181,7 +181,7 @@ export function withinLimit({ budget, pass, job }: Replay, counter: Counter): bo
 }
 
 /** A skill that replies with a message has no task for its caller to come back to. */
-export function mayWait({ job, pass }: Replay, { label }: Claim): boolean {
+export function mayWait({ job, pass }: Replay, { label }: TakenName): boolean {
   if (job.skill.reply === "task") return true;
   void pass.misuse(`${label} waits, which a skill with reply: "message" cannot. Remove either.`);
   return false;
@@ -205,7 +205,7 @@ export const MAX_VALUE_BYTES = MiB;
 /** A value that the author wants recorded, as JSON. If it cannot be, that ends the pass. */
 export async function recordable<T>(
   { pass }: Replay,
-  { label }: Claim,
+  { label }: TakenName,
   root: string,
   value: T,
 ): Promise<Encoded<T>> {

@@ -12,12 +12,12 @@ import { isKind, type Line } from "./journal.ts";
 import { never, timerDelay } from "./pass.ts";
 import {
   type Call,
-  type Claim,
-  claim,
   type Replay,
   type RunningStep,
   recordable,
   runningStep,
+  type TakenName,
+  takeName,
   withinLimit,
 } from "./replay.ts";
 import { jittered, summaryOf } from "./uncaught.ts";
@@ -43,14 +43,14 @@ export async function step<T>(
   work: Work<T>,
   options: StepOptions = {},
 ): Promise<T> {
-  const claimed = claim(replay, call, ["step", "step-failed"]);
-  if (!claimed) return never();
+  const taken = takeName(replay, call, ["step", "step-failed"]);
+  if (!taken) return never();
   const policy = readPolicy(work, options);
-  if (typeof policy === "string") return replay.pass.misuse(`${claimed.label}: ${policy}.`);
-  const isNew = replay.journal.history(claimed.key).length === 0;
+  if (typeof policy === "string") return replay.pass.misuse(`${taken.label}: ${policy}.`);
+  const isNew = replay.journal.history(taken.key).length === 0;
   if (isNew && !withinLimit(replay, "steps")) return never();
   if (isNew && replay.failedSteps.awaitAnswer) await answerUnlessEscaped(replay);
-  return perform(replay, claimed, work, policy);
+  return perform(replay, taken, work, policy);
 }
 
 /**
@@ -66,12 +66,12 @@ async function answerUnlessEscaped({ pass, failedSteps }: Replay): Promise<void>
 /** Returns the recorded result, or else does the work until it succeeds or runs out of tries. */
 export async function perform<T>(
   replay: Replay,
-  claimed: Claim,
+  taken: TakenName,
   work: Work<T>,
   policy: Policy,
 ): Promise<T> {
   const { pass, job, failedSteps } = replay;
-  let line = claimed.found;
+  let line = taken.found;
   let fresh: Done<T> | undefined;
   while (!isKind(line, "step")) {
     let tries = 1;
@@ -86,10 +86,10 @@ export async function perform<T>(
       await pass.until(until, outage && { kind: "outage", key, seq, since: failed.since, until });
       tries += line.entry.tries;
     }
-    [line, fresh] = await tryOnce(replay, claimed, work, policy, tries);
+    [line, fresh] = await tryOnce(replay, taken, work, policy, tries);
   }
 
-  failedSteps.delete(claimed.key);
+  failedSteps.delete(taken.key);
   const done = fresh ?? (await pass.read<Done<T>>(line));
   await pass.turn(line);
   if (fresh && job.replayAfterSteps && pass.isOpen) return pass.giveWay();
@@ -108,14 +108,14 @@ function readPolicy(work: unknown, { retries = 2, timeout }: StepOptions): Polic
 /** Does the work once, and records how that went. */
 async function tryOnce<T>(
   replay: Replay,
-  claimed: Claim,
+  taken: TakenName,
   work: Work<T>,
   policy: Policy,
   tries: number,
 ): Promise<[Line<"step" | "step-failed">, Done<T>?]> {
   const { pass, host, job } = replay;
-  const { key, named } = claimed;
-  const meter = startMeter(replay, claimed);
+  const { key, named } = taken;
+  const meter = startMeter(replay, taken);
   const running: RunningStep = {
     pass,
     key,
@@ -161,7 +161,7 @@ async function tryOnce<T>(
     result = await pass.call(() => span("step", attributes, begin));
     running.isOver = true;
     // The first pass gets what a replay would: the result after its trip through JSON.
-    if (result !== undefined) result = decode(await recordable(replay, claimed, "result", result));
+    if (result !== undefined) result = decode(await recordable(replay, taken, "result", result));
   } catch (error) {
     running.isOver = true;
     pass.signal.removeEventListener("abort", recordCutOff);
@@ -201,7 +201,7 @@ export function idempotencyKeyOf(taskId: string, key: string): Promise<string> {
 /** Collects what one try spends, and ends the task the moment that is too much. */
 function startMeter(
   replay: Replay,
-  { label }: Claim,
+  { label }: TakenName,
 ): { spend(amounts: Spend): void; stop(): { spend?: Spend } } {
   const { pass } = replay;
   const spent = new Map<string, number>();

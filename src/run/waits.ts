@@ -9,11 +9,11 @@ import { isKind, type Line } from "./journal.ts";
 import { never } from "./pass.ts";
 import {
   type Call,
-  type Claim,
-  claim,
   mayWait,
   type Replay,
   recordable,
+  type TakenName,
+  takeName,
   withinLimit,
 } from "./replay.ts";
 
@@ -24,9 +24,9 @@ function positionOf(time: number, { at, seq }: Journaled): EntryPosition {
 
 export async function sleep(replay: Replay, call: Call, duration: Duration): Promise<void> {
   const { pass, host } = replay;
-  const claimed = claim(replay, call, ["sleep"]);
-  if (!claimed || !mayWait(replay, claimed)) return never();
-  const { key, label, named, found } = claimed;
+  const taken = takeName(replay, call, ["sleep"]);
+  if (!taken || !mayWait(replay, taken)) return never();
+  const { key, label, named, found } = taken;
 
   let asleep = isKind(found, "sleep") ? found : undefined;
   if (!asleep) {
@@ -46,7 +46,7 @@ export function hasText(prompt: { text: string }): boolean {
 /** When something that is asked now expires. It gives nothing if the pass can go no further. */
 export function expiryOf(
   { host, pass }: Replay,
-  { label }: Claim,
+  { label }: TakenName,
   within: unknown,
 ): { expiresAt?: number } | undefined {
   if (within === undefined) return {};
@@ -62,7 +62,7 @@ export function expiryOf(
  */
 export async function awaitEntry(
   { pass, journal }: Replay,
-  { key, named }: Claim,
+  { key, named }: TakenName,
   wait: Wait & { expiresAt?: number },
   last: Journaled,
 ): Promise<Journaled | undefined> {
@@ -74,7 +74,7 @@ export async function awaitEntry(
 }
 
 /** A withdrawal takes its turn at the time when the wait expired, not when that was noticed. */
-export function withdrawalTurn({ pass, journal }: Replay, { key }: Claim): Promise<void> {
+export function withdrawalTurn({ pass, journal }: Replay, { key }: TakenName): Promise<void> {
   for (const line of journal.history(key).toReversed()) {
     const { expiresAt } = "expiresAt" in line.entry ? line.entry : {};
     if (expiresAt !== undefined) return pass.turn(positionOf(expiresAt, line));
@@ -88,11 +88,11 @@ export async function authorize(
   request: { text: string },
 ): Promise<void> {
   const { pass } = replay;
-  const claimed = claim(replay, call, ["authorization", "authorized"]);
-  if (!claimed || !mayWait(replay, claimed)) return never();
-  const { key, label, named } = claimed;
+  const taken = takeName(replay, call, ["authorization", "authorized"]);
+  if (!taken || !mayWait(replay, taken)) return never();
+  const { key, label, named } = taken;
 
-  let line = claimed.found;
+  let line = taken.found;
   while (!isKind(line, "authorized")) {
     if (!hasText(request)) return pass.misuse(`${label} needs { text } to say what is wanted.`);
     if (!line && !withinLimit(replay, "steps")) return never();
@@ -100,7 +100,7 @@ export async function authorize(
     line ??= await pass.append(key, { kind: "authorization", ...named, text });
     const { seq, at: since } = line;
     const wait = { kind: "authorization", key, seq, since, name: named.name, text } as const;
-    line = await awaitEntry(replay, claimed, wait, line);
+    line = await awaitEntry(replay, taken, wait, line);
   }
   return pass.turn(line);
 }
@@ -111,20 +111,20 @@ export async function requestApproval(
   prompt: Prompt & { within?: Duration },
 ): Promise<Approval> {
   const { pass, job } = replay;
-  const claimed = claim(replay, call, ["approval", "decision", "withdrawn"]);
-  if (!claimed || !mayWait(replay, claimed)) return never();
-  const { key, label, named } = claimed;
+  const taken = takeName(replay, call, ["approval", "decision", "withdrawn"]);
+  if (!taken || !mayWait(replay, taken)) return never();
+  const { key, label, named } = taken;
   if (!hasText(prompt)) return pass.misuse(`${label} needs { text } to say what is to be done.`);
-  const expiry = expiryOf(replay, claimed, prompt.within);
-  if (!expiry || (!claimed.found && !withinLimit(replay, "steps"))) return never();
+  const expiry = expiryOf(replay, taken, prompt.within);
+  if (!expiry || (!taken.found && !withinLimit(replay, "steps"))) return never();
 
   const { text, data } = prompt;
-  const value = await recordable(replay, claimed, "request", { text, data });
+  const value = await recordable(replay, taken, "request", { text, data });
   // A decision holds for what the operator saw. If the request has changed, it is put again.
   const asked = await pass.prepare(() => digest({ task: job.taskId, key, ...decode(value) }));
-  for (let line = claimed.found; ; ) {
+  for (let line = taken.found; ; ) {
     if (isKind(line, "withdrawn")) {
-      await withdrawalTurn(replay, claimed);
+      await withdrawalTurn(replay, taken);
       return { approved: false, expired: true };
     }
     if (isKind(line, "decision") && line.entry.digest === asked) {
@@ -137,7 +137,7 @@ export async function requestApproval(
       isKind(line, "approval") && line.entry.digest === asked
         ? line
         : await pass.append(key, request, value);
-    line = await awaitEntry(replay, claimed, approvalWait(open), open);
+    line = await awaitEntry(replay, taken, approvalWait(open), open);
   }
 }
 

@@ -45,7 +45,7 @@ export function runnerClass(
       const port = connect(wire);
       const share = new Share("working", booking.partnerId);
       try {
-        if (booking.countedIn === isolateId()) share.hold(booking.weight);
+        if (booking.countedIn === isolateId()) share.count(booking.weight);
         else await share.waitFor(booking.weight);
         const { job, opening } = await port.begin();
         const whole = { ...deepFreeze(job), skill, env: this.#env };

@@ -74,7 +74,7 @@ export function unpackFrames(lines: FrameLines, partnerId?: string): Frames {
         if (line === undefined) return frames.close();
         frames.enqueue(frameIn(line));
         if (line.length < LARGE_REPLY) return;
-        share.hold(line.length);
+        share.count(line.length);
         timer = setTimeout(release, LONGEST_HOLD);
       },
       cancel(reason): Promise<void> {

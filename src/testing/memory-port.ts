@@ -117,7 +117,7 @@ export class MemoryPort implements Port {
     }));
   }
 
-  async claimLanes(): Promise<boolean> {
+  async reserveLanes(): Promise<boolean> {
     return true;
   }
 

@@ -29,7 +29,7 @@ export function seeded(seed) {
 
 function delayed(port, random) {
   const travel = () => (random() < 0.4 ? undefined : scheduler.wait(random() * 6));
-  const methods = ["exchange", "read", "earlier", "claimLanes", "rest", "finish"];
+  const methods = ["exchange", "read", "earlier", "reserveLanes", "rest", "finish"];
   return Object.fromEntries(
     methods.map((name) => [
       name,

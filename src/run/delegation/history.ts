@@ -2,23 +2,23 @@ import { encode } from "../../lib/json.ts";
 import type { DelegationEntry, DelegationStage } from "../../store/delegation.ts";
 import type { Journaled, Wait } from "../../store/entries.ts";
 import { isKind, type Journal } from "../journal.ts";
-import type { Claim, Replay } from "../replay.ts";
+import type { Replay, TakenName } from "../replay.ts";
 
 export type Line = Journaled<DelegationEntry>;
 
 /** One delegation's entries. A pass reads them in order, and adds to them once it has caught up. */
 export class History {
   readonly #replay: Replay;
-  readonly #claim: Claim;
+  readonly #name: TakenName;
   readonly #lines: Line[];
   #read = 0;
   peer: string | undefined;
   remoteTaskId: string | undefined;
 
-  constructor(replay: Replay, claim: Claim) {
+  constructor(replay: Replay, name: TakenName) {
     this.#replay = replay;
-    this.#claim = claim;
-    this.#lines = linesInForce(replay.journal, claim.key);
+    this.#name = name;
+    this.#lines = linesInForce(replay.journal, name.key);
     this.peer = this.#lines.at(-1)?.entry.peer;
     this.remoteTaskId = this.#lines.at(-1)?.entry.remoteTaskId;
   }
@@ -65,7 +65,7 @@ export class History {
   /** The entry that holds a result whose checks met an outage. An operator's retry keeps it. */
   get unverified(): Line | undefined {
     return this.#replay.journal
-      .history(this.#claim.key)
+      .history(this.#name.key)
       .filter((line) => isKind(line, "delegation"))
       .find(({ entry }) => entry.stage === "delayed" && entry.hasResult);
   }
@@ -88,7 +88,7 @@ export class History {
   }
 
   async add(stage: DelegationStage, value?: unknown): Promise<Line> {
-    const { key, named } = this.#claim;
+    const { key, named } = this.#name;
     const { peer, remoteTaskId } = this;
     const entry: DelegationEntry = { kind: "delegation", ...named, peer, remoteTaskId, ...stage };
     const line = await this.#replay.pass.append(

@@ -94,7 +94,7 @@ export function remotePort(
     earlier: () => session.earlier(),
     files: session.files,
     items: (...values) => session.items(...values),
-    claimLanes: (...values) => session.claimLanes(...values),
+    reserveLanes: (...values) => session.reserveLanes(...values),
     rest: (...values) => session.rest(...values),
     finish: (...values) => gathering.join().then(() => session.finish(...values)),
   };

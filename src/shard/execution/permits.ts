@@ -1,12 +1,12 @@
 /**
  * This shard's part in a skill's `concurrency`, which the directory shares out among all shards.
- * The shard calls, and the directory answers once it has places to give: it never calls back.
+ * The shard calls, and the directory answers once it has permits to give: it never calls back.
  */
 import { setImmediate } from "node:timers";
 import { logFault } from "../../lib/log.ts";
 import { callObject, objectNames, type Platform } from "../../lib/platform.ts";
 import { fromReply } from "../../protocol/errors.ts";
-import type { PlaceCalls } from "../../store/directory/places.ts";
+import type { PermitCalls } from "../../store/directory/permits.ts";
 import type { Tasks } from "../tasks/tasks.ts";
 
 /** The counts only rise, so a call can be repeated or overtaken. */
@@ -14,7 +14,7 @@ interface Account {
   granted: number;
   taken: number;
   returned: number;
-  /** How many tasks are ready for a place. */
+  /** How many tasks are ready for a permit. */
   waiting: number;
   /** What the latest call said. */
   told?: { returned: number; wanted: number } | undefined;
@@ -49,7 +49,7 @@ export class Permits {
     this.#tellSoon();
   }
 
-  /** Says how many tasks of each skill are ready for a place. Places that nobody takes go back. */
+  /** Says how many tasks of each skill are ready for a permit. Permits that nobody takes go back. */
   want(waiting: ReadonlyMap<string, number>): void {
     for (const skill of waiting.keys()) this.#account(skill);
     for (const [skill, account] of this.#accounts) {
@@ -61,7 +61,7 @@ export class Permits {
     if (this.#accounts.size > 0) this.#tellSoon();
   }
 
-  /** The directory frees the places of a shard that it has not heard from. */
+  /** The directory frees the permits of a shard that it has not heard from. */
   renew(): void {
     for (const account of this.#accounts.values()) {
       if (account.granted > account.returned || account.waiting > 0) account.told = undefined;
@@ -81,7 +81,7 @@ export class Permits {
     setImmediate(() => {
       this.#isScheduled = false;
       for (const [skill, account] of this.#accounts) {
-        this.#tell(skill, account).catch((error: unknown) => logFault("asking for places", error));
+        this.#tell(skill, account).catch((error: unknown) => logFault("asking for permits", error));
       }
     });
   }
@@ -99,7 +99,7 @@ export class Permits {
         this.#platform,
         "WaybillDirectory",
         objectNames.directory,
-        (to: PlaceCalls) => to.sharePlaces({ ...from, ...told, skill, limit, granted }),
+        (to: PermitCalls) => to.sharePermits({ ...from, ...told, skill, limit, granted }),
       ),
     );
     account.granted = Math.max(account.granted, total);

@@ -243,7 +243,7 @@ export class Scheduler implements Job, Observer, SessionOwner {
     let session = this.#resting.take(task.n);
     if (session?.deadline === task.deadline) {
       this.placement.resize(session.reservation, session.lanes);
-      if (session.reservation.object === 0) session.share.hold(weight);
+      if (session.reservation.object === 0) session.share.count(weight);
       session.resume();
     } else {
       session?.stop();

@@ -94,7 +94,7 @@ export class Session implements Port {
     this.#told = start.told;
     this.#firstMessage = start.firstMessage;
     this.share = new Share("working", owner.tasks.identity.profile.id);
-    this.share.hold(start.weight);
+    this.share.count(start.weight);
   }
 
   /** What its pass starts with. Entries that come from now on nudge the pass. */
@@ -180,7 +180,7 @@ export class Session implements Port {
     return outcomesOf(this.#owner.tasks, this.n, from, form);
   }
 
-  async claimLanes(count: number, mayMove: boolean): Promise<boolean> {
+  async reserveLanes(count: number, mayMove: boolean): Promise<boolean> {
     const { placement } = this.#owner;
     // Steps that call nothing have given their lanes back by the next turn.
     if (mayMove && !placement.hasRoom(this.reservation, count)) await new Promise(setImmediate);

@@ -174,8 +174,8 @@ export const DIRECTORY_MIGRATIONS = [
   CREATE TABLE readers (format INTEGER PRIMARY KEY, oldestReader INTEGER NOT NULL);
   INSERT INTO readers VALUES (2, 2);
 
-  -- Each shard's places under a skill's "concurrency".
-  CREATE TABLE places (
+  -- Each shard's permits under a skill's "concurrency".
+  CREATE TABLE permits (
     skill TEXT NOT NULL,
     shard TEXT NOT NULL,
     partnerId TEXT NOT NULL,

@@ -1,5 +1,5 @@
 /**
- * Measures the ready-made checks on public data. See docs/verification.md for where to get it.
+ * Measures the ready-made checks on public data. See docs/checks.md for where to get it.
  *
  *   npm run accuracy -- FOLDER [--tuning] [--show ROW]
  *

@@ -1,4 +1,4 @@
-/** The places of skills that have a `concurrency`, by shard. */
+/** The permits of skills that have a `concurrency`, by shard. */
 import type { Reply } from "../../protocol/errors.ts";
 import { all, run, type Storage } from "../sql.ts";
 
@@ -14,36 +14,36 @@ interface Account {
   wanted: number;
 }
 
-export interface PlacesRequest extends Account {
+export interface PermitsRequest extends Account {
   limit: number;
 }
 
-export interface PlaceCalls {
+export interface PermitCalls {
   /** Gives the total granted. If the shard wants more than it knows of, this waits a while for that. */
-  sharePlaces(request: PlacesRequest): Promise<Reply<number>>;
+  sharePermits(request: PermitsRequest): Promise<Reply<number>>;
 }
 
-export interface PlacesRow extends Account {
+export interface PermitsRow extends Account {
   /** Rises with each grant of the skill, so the lowest has waited longest. */
   grantedAt: number;
   seenAt: number;
 }
 
-export function readPlaces(storage: Storage, skill: string): PlacesRow[] {
-  return all<PlacesRow>(storage, "SELECT * FROM places WHERE skill = ?", skill);
+export function readPermits(storage: Storage, skill: string): PermitsRow[] {
+  return all<PermitsRow>(storage, "SELECT * FROM permits WHERE skill = ?", skill);
 }
 
-export function writePlaces(storage: Storage, row: PlacesRow): void {
+export function writePermits(storage: Storage, row: PermitsRow): void {
   const { skill, shard, partnerId, instance, granted, returned, wanted, grantedAt, seenAt } = row;
   run(
     storage,
-    `INSERT OR REPLACE INTO places
+    `INSERT OR REPLACE INTO permits
        (skill, shard, partnerId, instance, granted, returned, wanted, grantedAt, seenAt)
      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
     ...[skill, shard, partnerId, instance, granted, returned, wanted, grantedAt, seenAt],
   );
 }
 
-export function deletePlaces(storage: Storage, { skill, shard }: PlacesRow): void {
-  run(storage, "DELETE FROM places WHERE skill = ? AND shard = ?", skill, shard);
+export function deletePermits(storage: Storage, { skill, shard }: PermitsRow): void {
+  run(storage, "DELETE FROM permits WHERE skill = ? AND shard = ?", skill, shard);
 }
