@@ -128,6 +128,9 @@ export interface Memo {
   jurisdiction?: string | undefined;
 }
 
+/** The partner that `dev` adds, and that `send` calls the local agent as. */
+export const DEMO = { id: "demo", name: "Demo partner" };
+
 export function localMemoPath(project: string): string {
   return join(project, ".waybill", "local.json");
 }

@@ -17,3 +17,8 @@ export function partsToRelease(parts: readonly Part[], asText: ResultAsText | un
   if (asText === "only") return [{ text }, ...attachments];
   return byteLength(text) < MAX_REPEATED ? [first, { text }] : [first];
 }
+
+/** Released parts, less the text that only repeats their data. */
+export function withoutTextCopy(parts: Part[]): Part[] {
+  return parts.some((part) => "data" in part) ? parts.filter((part) => !("text" in part)) : parts;
+}

@@ -1,5 +1,5 @@
 import { exec } from "node:child_process";
-import { readdir, readFile, writeFile } from "node:fs/promises";
+import { mkdir, readdir, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
@@ -294,6 +294,22 @@ describe("send", () => {
       expect(stdout + stderr).not.toMatch(CONTROL);
     },
   );
+
+  test("says where the cause of a failure is, but only for the local agent's demo partner", async () => {
+    const cwd = await scratchFolder();
+    await writeFile(join(cwd, "wrangler.toml"), "");
+    await mkdir(join(cwd, ".waybill"));
+    const memo = JSON.stringify({ url: runtime.origin, key: partner.key });
+    await writeFile(join(cwd, ".waybill", "local.json"), memo);
+    const unmet = ["--accept", '{"required":["absent"]}'];
+    const [local, other] = await Promise.all([
+      send("echo", "x", unmet, { cwd, env: {} }),
+      send("echo", "x", unmet),
+    ]);
+    expect([local.code, other.code]).toEqual([1, 1]);
+    expect(local.stderr).toMatch(/withheld.*\n.*record: waybill task show demo 0-\d+-\w+\n/);
+    expect(other.stderr).not.toContain("task show");
+  });
 
   test("its exit code tells a rejection, a missing key and a wrong pin from an outage", async () => {
     await using down = await startReceiver(503);

@@ -140,6 +140,16 @@ describe("a reviewer", () => {
     await root.see(`/admin/deliveries?partner=${own.id}`, "Nothing undelivered");
   });
 
+  test("sees a result once, though it left as data and as text", async () => {
+    const text = JSON.stringify({ drafts: [{ title: "Only once" }] });
+    const task = await partner.start({ skill: "review", text });
+    await root.press(await root.see(taskPath(partner, task), "Your decision"), "Approve");
+    expect((await partner.waitFor(task.id, "COMPLETED")).artifacts[0].parts).toHaveLength(2);
+    const page = await root.see(taskPath(partner, task), "Released result");
+    const shown = page.all("section").find((section) => section.startsWith("Released result"));
+    expect(shown.match(/Only once/g)).toHaveLength(1);
+  });
+
   test("restarts a task on its skill's new version, and dismisses one that kept crashing", async () => {
     await using own = await startRuntime({ entry: ENTRY });
     const sender = await own.admin.addPartner();

@@ -4,6 +4,7 @@ import { command } from "../command.ts";
 import { Failure, isRefusal } from "../failure.ts";
 import { ignoreInGit } from "../files.ts";
 import {
+  DEMO,
   devVarFile,
   ensureDevVars,
   hiddenDevVars,
@@ -18,8 +19,6 @@ import { serve } from "../serve.ts";
 import type { Terminal } from "../terminal.ts";
 import { newKeyOf } from "../trial.ts";
 import { wholeNumber } from "../values.ts";
-
-const DEMO = { id: "demo", name: "Demo partner" };
 
 export const dev = command({
   name: "dev",

@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import { hasCode } from "../../client/errors.ts";
 import { handoff } from "../../client/handoff.ts";
 import type { HandoffOptions, HandoffResult } from "../../client/options.ts";
 import { isObject } from "../../lib/json.ts";
@@ -8,6 +9,7 @@ import { type Context, command, type Flags } from "../command.ts";
 import { CONNECTION, locate } from "../connection.ts";
 import { Failure, isRefusal } from "../failure.ts";
 import { shortState } from "../listing.ts";
+import { DEMO } from "../project.ts";
 import { commandLine } from "../shell.ts";
 import type { Terminal } from "../terminal.ts";
 import { credential, jsonValue, secretValue, textOrFile, wholeNumber } from "../values.ts";
@@ -93,6 +95,10 @@ export const send = command({
       },
     })
       .catch((error: unknown) => {
+        if (key && key === agent.demoKey && hasCode(error, "task-failed") && error.task) {
+          const show = commandLine("waybill", "task", "show", DEMO.id, error.task.id);
+          throw new Failure("failed", `${error.message}\nThe cause is in its record: ${show}`);
+        }
         if (key || !isRefusal(error, 401)) throw error;
         throw new Failure("denied", "The agent wants a key.\nSet WAYBILL_KEY, or give --key.");
       })

@@ -1,7 +1,9 @@
 /** The request beside the result, with each check's verdict and what changed since the last attempt. */
+
 import type { Json } from "../../lib/json.ts";
 import type { Part } from "../../protocol/types.ts";
 import { formatSize } from "../../skill/files.ts";
+import { withoutTextCopy } from "../../skill/result-parts.ts";
 import type { Finding } from "../../store/verdicts.ts";
 import { changesBetween, showChanges } from "../view/diff.ts";
 import { card, columns, fold, link, notice, small } from "../view/elements.ts";
@@ -105,7 +107,7 @@ function resultOf(subject: Subject): Result | undefined {
   if (!line || line.omitted) return undefined;
   const about = { ...line, source: sourceOf(subject, line.seq), attachments: partsIn(line) };
   return line.kind === "released"
-    ? { ...about, title: "Released result" }
+    ? { ...about, title: "Released result", attachments: withoutTextCopy(about.attachments) }
     : {
         ...about,
         title: `Attempt ${line.attempt}, not released`,
