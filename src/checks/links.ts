@@ -1,4 +1,5 @@
 /** Finds what a reader could follow: links, bare domains and e-mail addresses. */
+import { parseUrl } from "../lib/url.ts";
 import { readable, tokenizeLoosely } from "./html.ts";
 import { normalize, piecesOf, TextBuilder, UNSPACED } from "./text.ts";
 
@@ -178,7 +179,7 @@ function parseMention(written: string): Link {
 }
 
 function parse(written: string): Link {
-  const url = URL.parse(/^[/\\]{2}/.test(written) ? `https:${written}` : written);
+  const url = parseUrl(/^[/\\]{2}/.test(written) ? `https:${written}` : written);
   if (url?.protocol === "mailto:") {
     const address = url.pathname.toLowerCase();
     // One with further recipients or a prepared text is not just an address at a host.

@@ -3,6 +3,7 @@ import { createHash } from "node:crypto";
 import * as z from "zod";
 import { MiB } from "../lib/bytes.ts";
 import { summarizeError } from "../lib/errors.ts";
+import { IS_WORKER } from "../net/address.ts";
 import type { Part } from "../protocol/types.ts";
 import type { Attachment } from "../skill/context.ts";
 import {
@@ -20,7 +21,7 @@ import {
   unlessStalled,
 } from "../skill/streamed.ts";
 import { ClientError } from "./errors.ts";
-import { type Fetch, IS_WORKER, open, request } from "./http.ts";
+import { type Fetch, open, request } from "./http.ts";
 
 /** How far one upload or download has come. */
 export interface Transfer {

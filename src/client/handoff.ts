@@ -1,7 +1,7 @@
 import { MiB } from "../lib/bytes.ts";
 import { DAY, DURATION_HINT, parseDuration, SECOND } from "../lib/duration.ts";
 import { isObject } from "../lib/json.ts";
-import { isLoopback } from "../net/address.ts";
+import { IS_WORKER, isLoopback } from "../net/address.ts";
 import { guardedFetch } from "../net/fetch.ts";
 import type { Receipt } from "../protocol/receipt.ts";
 import { isTerminal, type Message, type Part, type Task } from "../protocol/types.ts";
@@ -15,7 +15,7 @@ import { discover, type RemoteAgent } from "./discover.ts";
 import { ClientError, hasCode } from "./errors.ts";
 import { downloadFrom, type FileAccess, uploadFiles } from "./files.ts";
 import type { Following } from "./follow.ts";
-import { globalFetch, IS_WORKER, within } from "./http.ts";
+import { globalFetch, within } from "./http.ts";
 import { answersByNumber, briefText, firstMessage, statusText, withFiles } from "./message.ts";
 import type { HandoffOptions, HandoffResult } from "./options.ts";
 import { receiptOf } from "./receipt.ts";

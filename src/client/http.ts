@@ -13,10 +13,6 @@ export type Fetch = (url: string, init: RequestInit) => Promise<Response>;
 
 export const globalFetch: Fetch = (url, init) => fetch(url, init);
 
-/** Node 20 has no `navigator`. */
-export const IS_WORKER =
-  typeof navigator === "object" && navigator.userAgent === "Cloudflare-Workers";
-
 /** For a call that asks for no work, such as reading a card or a task. */
 export const READ_TIMEOUT = 30 * SECOND;
 

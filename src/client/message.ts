@@ -1,7 +1,8 @@
 /** The messages that a caller sends, and the questions that it reads. */
-import { isObject, type Json, type JsonObject, whyNotJson } from "../lib/json.ts";
+
+import { isObject, type Json, whyNotJson } from "../lib/json.ts";
 import { textOf } from "../protocol/parts.ts";
-import { EXTENSION, type Message, type Part, type Task } from "../protocol/types.ts";
+import { EXTENSION, type Message, notesOn, type Part, type Task } from "../protocol/types.ts";
 import type { Attachment } from "../skill/context.ts";
 import type { Assignment, Brief, PeerQuestion } from "../skill/delegation.ts";
 import { toFilePart } from "../skill/files.ts";
@@ -117,12 +118,6 @@ export function answersByNumber(answers: readonly Message[]): Record<string, Jso
     return part ? answerIn(part) : textOf(parts);
   };
   return Object.fromEntries(answers.map((answer, index) => [index + 1, contentOf(answer)]));
-}
-
-/** What a Waybill agent says about a message or an artifact. */
-export function notesOn(holder: { metadata?: JsonObject } | undefined): JsonObject {
-  const notes = holder?.metadata?.[EXTENSION];
-  return isObject(notes) ? notes : {};
 }
 
 function dataPart(value: unknown, name: string): { data: Json } {

@@ -5,9 +5,9 @@ import type { Json, JsonObject } from "../lib/json.ts";
 import { digestAnswers, digestParts } from "../protocol/parts.ts";
 import { RECEIPT_TYPE, type Receipt } from "../protocol/receipt.ts";
 import type { Artifact, Message, Part, Task, TaskArtifactUpdateEvent } from "../protocol/types.ts";
+import { notesOn } from "../protocol/types.ts";
 import type { RemoteAgent } from "./discover.ts";
 import { ClientError } from "./errors.ts";
-import { notesOn } from "./message.ts";
 
 export interface ReceiptOptions {
   /** The agent's public keys, from its `/.well-known/jwks.json`. */

@@ -1,17 +1,19 @@
 /** The caller's own gate: what another agent returns is used only after it has passed here. */
+
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { clip } from "../lib/errors.ts";
 import { jsonFences } from "../lib/fence.ts";
 import type { Json } from "../lib/json.ts";
 import { describeFaults, validate } from "../lib/schema.ts";
 import type { Part, Task } from "../protocol/types.ts";
+import { notesOn } from "../protocol/types.ts";
 import type { Problem, TaskFile } from "../skill/context.ts";
 import { type Download, isFilePart, MAX_CONTENT_BYTES } from "../skill/files.ts";
 import { isThought, isToolUse } from "./adk.ts";
 import { isTask, type Reply } from "./connection.ts";
 import { ClientError } from "./errors.ts";
 import { type Fetch, request } from "./http.ts";
-import { notesOn, statusText } from "./message.ts";
+import { statusText } from "./message.ts";
 
 /** A result that has passed the caller's schema. */
 export interface Result<Output> {

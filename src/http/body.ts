@@ -7,12 +7,12 @@ import { ApiError } from "../protocol/errors.ts";
 import { Share } from "../protocol/in-flight.ts";
 import { nestingWatch, refuseLosses } from "../protocol/json.ts";
 import { findLosses, type Loss } from "../protocol/losses.ts";
-import { bodyDecoder, checkJsonType, decompress } from "./encoding.ts";
+import { bodyDecoder, checkJsonType, decompress, unreadableBody } from "./encoding.ts";
 
 const MAX_BODY_BYTES = 10 * MiB;
 const { small: SMALL_REQUEST } = LIMITS.memory;
 
-export interface JsonBody {
+interface JsonBody {
   /** Nothing, for an empty body. */
   value: unknown;
   /** Where `value` is not what was sent. */
@@ -101,8 +101,7 @@ async function readText(
     return text + decode(Buffer.concat(pending), true);
   } catch (error) {
     if (error instanceof ApiError) throw error;
-    const cause = contentEncoding ? "does not match its Content-Encoding" : "was cut short";
-    throw new ApiError("PARSE_ERROR", `The body ${cause}.`);
+    throw unreadableBody(contentEncoding);
   }
 }
 

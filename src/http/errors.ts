@@ -113,3 +113,8 @@ function headersOf(error: unknown, status: number, request: Request): Record<str
   }
   return {};
 }
+
+export function wrongVerb(verb: string, allowed: string[]): HttpError {
+  const message = `This URL takes ${allowed.join(" or ")}, not ${verb}.`;
+  return new HttpError(405, "METHOD_NOT_FOUND", message, { Allow: allowed.join(", ") });
+}

@@ -1,4 +1,5 @@
 /** `/mcp` over HTTP. Each request is authenticated, and gets a server of its own. */
+
 import {
   createMcpHandler,
   localhostAllowedOrigins,
@@ -7,10 +8,9 @@ import {
 } from "@modelcontextprotocol/server";
 import type { Hono } from "hono";
 import { optionsOf } from "../http/a2a/call.ts";
-import { wrongVerb } from "../http/a2a/rest.ts";
 import { readJson } from "../http/body.ts";
 import type { HttpEnv } from "../http/env.ts";
-import { HttpError, jsonRpcErrorResponse } from "../http/errors.ts";
+import { HttpError, jsonRpcErrorResponse, wrongVerb } from "../http/errors.ts";
 import { SetupError } from "../lib/errors.ts";
 import { isObject } from "../lib/json.ts";
 import { ApiError } from "../protocol/errors.ts";

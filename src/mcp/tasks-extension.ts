@@ -1,4 +1,5 @@
 /** MCP's tasks extension, over Waybill's own tasks. It stores nothing. */
+
 import {
   type DetailedTask,
   type Task as Handle,
@@ -7,8 +8,9 @@ import {
 import { SECOND } from "../lib/duration.ts";
 import { ApiError, type Reason } from "../protocol/errors.ts";
 import type { Task } from "../protocol/types.ts";
+import { notesOn } from "../protocol/types.ts";
 import type { PlainTasks } from "../service/plain/tasks.ts";
-import { notesOn, plainTask } from "../service/plain/view.ts";
+import { plainTask } from "../service/plain/view.ts";
 import { canFillForms, elicitationOf, submitForm } from "./forms.ts";
 import { adviceOn, resultOf } from "./results.ts";
 import { type Exchange, guarded, invalidParams } from "./server.ts";

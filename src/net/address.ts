@@ -14,8 +14,9 @@ const LOCAL_NAME = /^[^.]*$|\.(local|localdomain|internal|intranet|lan|home|corp
 
 const GLOBAL_IPV6 = ipaddr.parseCIDR("2000::/3");
 
-/** The client runs in Node too, which can call an IP address. */
-const IS_WORKER = typeof navigator !== "undefined" && navigator.userAgent === "Cloudflare-Workers";
+/** The client runs in Node too, which can call an IP address. Node 20 has no `navigator`. */
+export const IS_WORKER =
+  typeof navigator !== "undefined" && navigator.userAgent === "Cloudflare-Workers";
 
 /**
  * Why Waybill will not call a URL, or nothing if it will. The reason quotes only the host, since

@@ -1,5 +1,5 @@
 /** A2A 1.0 in its canonical JSON form: what parsers produce and what Waybill emits. */
-import type { Json, JsonObject } from "../lib/json.ts";
+import { isObject, type Json, type JsonObject } from "../lib/json.ts";
 
 /** The metadata key under which everything of Waybill's own travels. */
 export const EXTENSION = "urn:waybill:v1";
@@ -164,4 +164,10 @@ export interface ListPushConfigsRequest {
 export interface ListPushConfigsResponse {
   configs: TaskPushNotificationConfig[];
   nextPageToken: string;
+}
+
+/** What a Waybill agent says in the metadata of a task, a message or an artifact. */
+export function notesOn(holder: { metadata?: JsonObject } | undefined): JsonObject {
+  const notes = holder?.metadata?.[EXTENSION];
+  return isObject(notes) ? notes : {};
 }

@@ -1,8 +1,8 @@
 import { Hono } from "hono";
 import type { HttpEnv } from "../env.ts";
-import { jsonRpcErrorResponse } from "../errors.ts";
+import { jsonRpcErrorResponse, wrongVerb } from "../errors.ts";
 import { serveJsonRpc } from "./json-rpc.ts";
-import { serveRest, wrongVerb } from "./rest.ts";
+import { serveRest } from "./rest.ts";
 
 const JSON_RPC_PATH = /^\/+a2a(\/+v0\.3)?\/*$/;
 

@@ -1,4 +1,5 @@
 /** The HTTP+JSON binding. */
+
 import { clip } from "../../lib/errors.ts";
 import { isObject } from "../../lib/json.ts";
 import { ApiError, invalidField } from "../../protocol/errors.ts";
@@ -9,7 +10,7 @@ import { authenticatePartner } from "../../service/authenticate.ts";
 import type { Service } from "../../service/service.ts";
 import { adviceOnLargeFiles } from "../../skill/files.ts";
 import { readJson } from "../body.ts";
-import { errorResponse, HttpError, replyType, statusBody } from "../errors.ts";
+import { errorResponse, replyType, statusBody, wrongVerb } from "../errors.ts";
 import { callOf, requestedVersion } from "./call.ts";
 import { METHODS, type Method } from "./methods.ts";
 import { eventStream } from "./sse.ts";
@@ -92,11 +93,6 @@ function findRoute(
     `There is no operation at ${clip(pathname, 100)}. Send a message with POST /a2a/message:send, ` +
       "or JSON-RPC with POST /a2a.",
   );
-}
-
-export function wrongVerb(verb: string, allowed: string[]): HttpError {
-  const message = `This URL takes ${allowed.join(" or ")}, not ${verb}.`;
-  return new HttpError(405, "METHOD_NOT_FOUND", message, { Allow: allowed.join(", ") });
 }
 
 async function fromBody({ agent }: Service, request: Request, share: Share): Promise<Params> {

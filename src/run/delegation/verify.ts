@@ -1,12 +1,14 @@
 /** Verifying what a peer returned. */
+
 import { isTask, type Reply } from "../../client/connection.ts";
 import { hasCode } from "../../client/errors.ts";
-import { answersByNumber, briefText, notesOn } from "../../client/message.ts";
+import { answersByNumber, briefText } from "../../client/message.ts";
 import { receiptOf } from "../../client/receipt.ts";
 import { assertCompleted, readOutput, refusal } from "../../client/result.ts";
 import { runCheck } from "../../gate/check.ts";
 import { deepFreeze, isObject } from "../../lib/json.ts";
 import type { Receipt } from "../../protocol/receipt.ts";
+import { notesOn } from "../../protocol/types.ts";
 import { optionsOf } from "../../skill/check.ts";
 import type { Problem } from "../../skill/context.ts";
 import type { DelegateOptions } from "../../skill/delegation.ts";

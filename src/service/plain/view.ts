@@ -1,7 +1,8 @@
 /** A task without A2A's messages and parts, as REST and MCP show it. */
+
 import { isObject, type Json, type JsonObject } from "../../lib/json.ts";
 import { textOf } from "../../protocol/parts.ts";
-import { EXTENSION, type Message, type Part, type Task } from "../../protocol/types.ts";
+import { type Message, notesOn, type Part, type Task } from "../../protocol/types.ts";
 import { type FilePart, isFilePart, mediaTypeOf, sizeOf } from "../../skill/files.ts";
 
 export const PLAIN_STATES = {
@@ -76,12 +77,6 @@ export function plainTask({ id, status, artifacts }: Task): PlainTask {
     default:
       return { id, state, ...(said && { message: said }) };
   }
-}
-
-/** Waybill's own metadata on a task, a message or an artifact. */
-export function notesOn(subject: { metadata?: JsonObject } | undefined): JsonObject {
-  const notes = subject?.metadata?.[EXTENSION];
-  return isObject(notes) ? notes : {};
 }
 
 function outputIn(parts: Part[], isJsonText: boolean): Pick<PlainTask, "output" | "outputParts"> {
