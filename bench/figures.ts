@@ -44,9 +44,9 @@ export function atMost(bound: number, value: number, unit = ""): Row["target"] {
 export function ratioRow(
   measure: string,
   samples: number[],
-  target: (value: number) => Row["target"],
+  target?: (value: number) => Row["target"],
 ): Row {
-  return { measure, result: spread(samples, "×"), target: target(median(samples)) };
+  return { measure, result: spread(samples, "×"), target: target?.(median(samples)) };
 }
 
 export function markdown(rows: Row[]): string {

@@ -4,8 +4,14 @@ import { summarizeError } from "../lib/errors.ts";
 import type { Json, JsonObject } from "../lib/json.ts";
 import { digestAnswers, digestParts } from "../protocol/parts.ts";
 import { RECEIPT_TYPE, type Receipt } from "../protocol/receipt.ts";
-import type { Artifact, Message, Part, Task, TaskArtifactUpdateEvent } from "../protocol/types.ts";
-import { notesOn } from "../protocol/types.ts";
+import {
+  type Artifact,
+  type Message,
+  notesOn,
+  type Part,
+  type Task,
+  type TaskArtifactUpdateEvent,
+} from "../protocol/types.ts";
 import type { RemoteAgent } from "./discover.ts";
 import { ClientError } from "./errors.ts";
 

@@ -7,8 +7,7 @@ import {
 } from "@modelcontextprotocol/server/ext/tasks";
 import { SECOND } from "../lib/duration.ts";
 import { ApiError, type Reason } from "../protocol/errors.ts";
-import type { Task } from "../protocol/types.ts";
-import { notesOn } from "../protocol/types.ts";
+import { notesOn, type Task } from "../protocol/types.ts";
 import type { PlainTasks } from "../service/plain/tasks.ts";
 import { plainTask } from "../service/plain/view.ts";
 import { canFillForms, elicitationOf, submitForm } from "./forms.ts";

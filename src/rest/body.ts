@@ -1,5 +1,4 @@
 /** A request's body as the parts of a message: JSON, plain text, or a form with files. */
-import { Buffer } from "node:buffer";
 import { readJson } from "../http/body.ts";
 import { bodyDecoder, decompress, unreadableBody } from "../http/encoding.ts";
 import { toBase64 } from "../lib/bytes.ts";
@@ -96,12 +95,13 @@ async function readForm(request: Request, share: Share, contentType: string): Pr
     const advice = "Let your HTTP client write Content-Type, so that it names the boundary.";
     throw new ApiError("PARSE_ERROR", `The body is not a valid multipart form. ${advice}`);
   });
-  // `formData` puts U+FFFD in place of bad bytes. If the body has none, any in a field is such a one.
-  const garbled = [...form].find(
-    ([, value]) => typeof value === "string" && value.includes("\uFFFD"),
-  );
-  if (!garbled || Buffer.from(bytes).includes("\uFFFD")) return form;
-  throw invalidField(clip(garbled[0], 100), "is not valid UTF-8");
+  // `formData` puts U+FFFD in place of bad bytes, and has no way to refuse them.
+  for (const [field, value] of form) {
+    if (typeof value !== "string" || !value.includes("\uFFFD")) continue;
+    const advice = "Send UTF-8, or send the field as a file, with its charset";
+    throw invalidField(clip(field, 100), `is not valid UTF-8, or holds U+FFFD. ${advice}`);
+  }
+  return form;
 }
 
 async function formParts(form: FormData, subject: Subject): Promise<Part[]> {

@@ -300,6 +300,21 @@ test.each([
     /^input: is not valid UTF-8/,
   ],
   [
+    "the same beside a file that happens to hold the bytes of U+FFFD",
+    "stamp",
+    {
+      body: Buffer.from(
+        '--b\r\nContent-Disposition: form-data; name="input"\r\n\r\n{"mark":"größe"}\r\n' +
+          '--b\r\nContent-Disposition: form-data; name="files"; filename="a.png"\r\n' +
+          "Content-Type: image/png\r\n\r\n\xef\xbf\xbd\r\n--b--",
+        "latin1",
+      ),
+      headers: { "content-type": "multipart/form-data; boundary=b" },
+    },
+    400,
+    /^input: is not valid UTF-8/,
+  ],
+  [
     "text that is not compressed as it says",
     "shout",
     { body: "plain", headers: { "content-type": "text/plain", "content-encoding": "gzip" } },

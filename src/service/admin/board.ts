@@ -94,8 +94,8 @@ export async function extendClaim(
   claimId: string,
   { leaseSeconds }: z.output<typeof ExtendRequest>,
 ): Promise<{ expiresAt: string }> {
-  const expiresAt = await onClaim(service, operator, claimId, (shard, hold) =>
-    shard.extendClaim(hold, Math.ceil(leaseSeconds * SECOND)),
+  const expiresAt = await onClaim(service, operator, claimId, (shard, claim) =>
+    shard.extendClaim(claim, Math.ceil(leaseSeconds * SECOND)),
   );
   return { expiresAt: formatTime(expiresAt) };
 }
@@ -106,7 +106,7 @@ export function submitResult(
   claimId: string,
   { output }: z.output<typeof SubmitRequest>,
 ): Promise<void> {
-  return onClaim(service, operator, claimId, (shard, hold) => shard.submitResult(hold, output));
+  return onClaim(service, operator, claimId, (shard, claim) => shard.submitResult(claim, output));
 }
 
 /** Frees the item. Whoever claims it next is shown the reason. */
@@ -116,20 +116,20 @@ export function returnItem(
   claimId: string,
   { reason }: z.output<typeof ReturnRequest>,
 ): Promise<void> {
-  return onClaim(service, operator, claimId, (shard, hold) => shard.returnItem(hold, reason));
+  return onClaim(service, operator, claimId, (shard, claim) => shard.returnItem(claim, reason));
 }
 
 async function onClaim<T>(
   service: Service,
   operator: Operator,
   claimId: string,
-  call: (shard: ShardApi, hold: BoardClaim) => Promise<Reply<T>>,
+  call: (shard: ShardApi, claim: BoardClaim) => Promise<Reply<T>>,
 ): Promise<T> {
   requirePermission(operator, "work");
   const [, partnerId, taskId, seq, lease] = CLAIM_ID.exec(claimId) ?? [];
   if (!partnerId || !taskId || !lease) {
     throw new ApiError("NOT_FOUND", "That is not the id of a claim.");
   }
-  const hold = { taskId, seq: Number(seq), lease, worker: operator.id };
-  return callShardOf(service, operator, partnerId, taskId, (shard) => call(shard, hold));
+  const claim = { taskId, seq: Number(seq), lease, worker: operator.id };
+  return callShardOf(service, operator, partnerId, taskId, (shard) => call(shard, claim));
 }
