@@ -61,6 +61,7 @@ export function auditTask(books: Books, account: Account, task: Task): void {
   const result = state === "COMPLETED" ? resultFor(account) : undefined;
   const isCanceled = state === "CANCELED" && plan.cancel !== undefined;
   books.count(`tasks ${state.toLowerCase()}`);
+  auditCallback(books, account, task);
   if (!ENDINGS.includes(state)) {
     books.find("lost", `It is stuck at ${state}.`, account);
   } else if (!isCanceled && state !== courseOf(plan).at(-1)) {
@@ -69,6 +70,18 @@ export function auditTask(books: Books, account: Account, task: Task): void {
     books.find("outcome", `Its result is ${JSON.stringify(resultOf(task))}.`, account);
   } else if (plan.door === "a2a") {
     auditDeliveries(books, account, task);
+  }
+}
+
+/** A call that was taken leads on to a draft, and it is that call which the result has. */
+function auditCallback(books: Books, account: Account, task: Task): void {
+  const { callback, steps, plan } = account;
+  if (!callback) return;
+  const result = resultOf(task);
+  if (isObject(result) && result.called !== callback.token) {
+    books.find("callback", `Its result has ${result.called}, not ${callback.token}.`, account);
+  } else if (!ENDINGS.includes(labelOf({ task })) && !steps[plan.job.steps]) {
+    books.find("callback", "It was called, and got no further.", account);
   }
 }
 

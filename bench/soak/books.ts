@@ -66,8 +66,9 @@ export class Books {
   readonly tally = new Map<string, number>();
   /** When the books last got further. */
   movedAt = Date.now();
-  /** When a pass may last have died with something unrecorded. */
-  disruptedAt = 0;
+  /** When passes may last have died with something unrecorded: any, and each partner's. */
+  restartedAt = 0;
+  readonly runnerKilledAt = new Map<number, number>();
   /** The ids of the batches' own tasks. */
   readonly batches = new Set<string>();
   /** The drafts that a partner may see. */

@@ -10,6 +10,11 @@ import { persist, type World } from "./world.ts";
 /** One more than a step's own tries, so that the task itself has to wait. */
 const REFUSALS = 4;
 
+/** Well over a step's own backoff and a busy machine's delays, either of which would pass for it. */
+const RETRY_AFTER = 3 * SECOND;
+/** A runner that has been told to die may go on for this long. */
+const DYING = 3 * SECOND;
+
 /** Long enough for a skill to count as slow, and so to be given runners. */
 const SLOW = 300;
 
@@ -39,26 +44,27 @@ async function step(world: World, account: Account, effect: Effect): Promise<Ans
   await sleep(diesAt === position ? SLOW : 20);
   if (diesAt === position && isOnRunner && !account.hasKilledRunner) {
     account.hasKilledRunner = true;
-    books.disruptedAt = Math.max(books.disruptedAt, Date.now());
+    books.runnerKilledAt.set(account.plan.partner, Date.now());
     books.count("runners killed");
     return DIE;
   }
   return stumbles ? 500 : { status: 200, body: token };
 }
 
-/** A 429 that asks for a second's peace, until there have been so many. */
+/** A 429 that asks for some peace, until there have been so many. */
 function refuse({ books }: World, account: Account, most: number): Answer | undefined {
   const { refusals = 0, at = 0 } = account.outage ?? {};
   const now = Date.now();
-  // A refusal that a crash kept from the record binds nobody. A runner takes a moment to die.
-  if (at > books.disruptedAt + SECOND) {
+  // A refusal that a crash kept from the record binds nobody.
+  const killedAt = books.runnerKilledAt.get(account.plan.partner) ?? 0;
+  if (at > Math.max(books.restartedAt + SECOND, killedAt + DYING)) {
     books.count("waits after an outage that were timed");
-    if (now < at + SECOND) books.find("early", `It came back after ${now - at} ms.`, account);
+    if (now < at + RETRY_AFTER) books.find("early", `It came back after ${now - at} ms.`, account);
   }
   account.outage = refusals < most ? { refusals: refusals + 1, at: now } : { refusals, at: 0 };
   if (refusals === most) return undefined;
   books.count("calls met with an outage");
-  return { status: 429, headers: { "retry-after": "1" } };
+  return { status: 429, headers: { "retry-after": `${RETRY_AFTER / SECOND}` } };
 }
 
 async function race({ books }: World, account: Account, racer: string): Promise<Answer> {

@@ -129,9 +129,9 @@ async function storm(
   };
   let isOld = isOnRelease;
   const restart = async (entry?: string): Promise<void> => {
-    books.disruptedAt = Infinity;
+    books.restartedAt = Infinity;
     await runtime.restart({ entry });
-    books.disruptedAt = Date.now();
+    books.restartedAt = Date.now();
   };
   const kill = (): Promise<void> => restart().then(() => books.count("kills"));
   const deploy = async (): Promise<void> => {

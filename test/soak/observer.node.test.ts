@@ -65,12 +65,23 @@ test("it finds a race that a replay gives to the other step, or whose winner run
 test("it finds a call before an outage's time, unless a crash may have hidden the outage", async () => {
   const { books, draft, found } = observe({ outageAt: 0 });
   await draft();
-  books.disruptedAt = Date.now();
+  books.restartedAt = Date.now();
   await draft();
   expect(found()).toEqual([]);
-  books.disruptedAt = 0;
+  books.restartedAt = 0;
   await draft();
   expect(found()).toEqual(["early"]);
+});
+
+test.each([
+  ["its own partner's", 0, []],
+  ["another partner's", 1, ["early"]],
+])("a call after a mere backoff, when %s runner has died", async (_, partner, rules) => {
+  const { books, account, draft, found } = observe({ outageAt: 0 });
+  account.outage = { refusals: 1, at: Date.now() - 1250 };
+  books.runnerKilledAt.set(partner, Date.now());
+  await draft();
+  expect(found()).toEqual(rules);
 });
 
 test("it orders a runner's death once, and finds a step that then runs under another key", async () => {
@@ -101,7 +112,14 @@ test("it finds a result that has another callback's token", async () => {
   auditTask(books, account, completed({ ...result, called: "first" }));
   expect(found()).toEqual([]);
   auditTask(books, account, completed({ ...result, called: "call-too-late" }));
-  expect(found()).toEqual(["outcome"]);
+  expect(found()).toEqual(["callback", "outcome"]);
+});
+
+test("it finds a task that still waits for a call that has come", () => {
+  const { books, account, found } = observe({ job: { awaitsCall: true } });
+  account.callback = { token: "first" };
+  auditTask(books, account, { id: "t", status: { state: "TASK_STATE_WORKING" } });
+  expect(found()).toEqual(["callback", "lost"]);
 });
 
 async function doubted(job) {
