@@ -69,6 +69,13 @@ test("what is checked and released is what the schema parsed", async () => {
   expect((await gated({ run, checks })).output).toEqual({ items: [] });
 });
 
+test.each([
+  ["throws", () => Promise.reject(new Error("Down."))],
+  ["gives nothing", () => undefined],
+])("a result needs approval if the rule for that %s", async (_, when) => {
+  expect((await gated({ checks: {}, approval: { when } })).state).toBe("waiting");
+});
+
 describe("a caller's condition", () => {
   const nested = (depth) => (depth === 0 ? {} : { not: nested(depth - 1) });
 
