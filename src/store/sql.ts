@@ -5,23 +5,10 @@ export type SqlValue = string | number | null | ArrayBuffer;
 /** The part of a Durable Object's storage that the store uses. */
 export type Storage = Pick<DurableObjectStorage, "sql" | "transactionSync">;
 
-/** By query. Values are always bound, so there are only so many. */
-const columnsOf = new Map<string, string[]>();
-
 /** Rows of a query. The caller names their type, which the statement beside it must give. */
 export function all<Row>(storage: Storage, query: string, ...values: SqlValue[]): Row[] {
-  const cursor = storage.sql.exec(query, ...values);
-  const rows: Row[] = [];
-  // Building a row here takes less than half the time that the platform takes for it.
-  for (const cells of cursor.raw()) {
-    const names = columnsOf.get(query) ?? cursor.columnNames;
-    if (rows.length === 0) columnsOf.set(query, names);
-    const row: Record<string, unknown> = {};
-    for (const [index, name] of names.entries()) row[name] = cells[index];
-    // SQLite knows nothing of TypeScript's types.
-    rows.push(row as Row);
-  }
-  return rows;
+  // SQLite knows nothing of TypeScript's types.
+  return storage.sql.exec(query, ...values).toArray() as Row[];
 }
 
 export function first<Row>(

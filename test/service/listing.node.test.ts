@@ -23,7 +23,7 @@ const shards = Array.from({ length: SHARDS }, (_, index) => {
   for (const migration of SHARD_MIGRATIONS) database.exec(migration);
   const exec = (query, ...values) => {
     const rows = database.prepare(query).all(...values);
-    return { raw: () => rows.map(Object.values), columnNames: Object.keys(rows[0] ?? {}) };
+    return { toArray: () => rows };
   };
   return { database, storage: { sql: { exec } }, identity: { index }, at: (n) => ({ n }) };
 });
