@@ -180,7 +180,8 @@ async function storm(
       await sleep(dice.below(50));
       await kill();
       if (done % 5 === 0) {
-        console.error(`${Math.round(process.uptime())} s: ${accounts.length} tasks, ${done} kills`);
+        const counts = `${accounts.length} tasks, ${done} kills, ${books.findings.length} findings`;
+        console.error(`${Math.round(process.uptime())} s: ${counts}`);
       }
     }
   };
