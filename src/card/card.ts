@@ -35,7 +35,7 @@ const PLACEHOLDER = {
 export const SCOPE = "a2a";
 
 /** The card without its signatures. `keys` are the fingerprints of the agent's public keys. */
-export async function unsignedCard(subject: CardSubject, keys: string[]): Promise<object> {
+export function unsignedCard(subject: CardSubject, keys: string[]): object {
   const { agent, origin, skills, version } = subject;
   const listed = skills.map(describeSkill);
   const shared = {
@@ -51,7 +51,7 @@ export async function unsignedCard(subject: CardSubject, keys: string[]): Promis
     defaultOutputModes: union(listed.map((skill) => skill.outputModes)),
     skills: listed,
   };
-  const extensions = [await describeExtension(subject, keys)];
+  const extensions = [describeExtension(subject, keys)];
   const capabilities = { streaming: true, pushNotifications: true, extensions };
   const { bearer, oauth, jwt } = waysIn(origin);
   const schemes = ["bearer", "oauth", "jwt"];
@@ -99,17 +99,17 @@ function describeSkill(skill: SkillDefinition): ListedSkill {
   return { id, name, description, tags, examples, inputModes, outputModes };
 }
 
-async function describeExtension(subject: CardSubject, keys: string[]): Promise<object> {
+function describeExtension(subject: CardSubject, keys: string[]): object {
   const { agent, origin, skills } = subject;
-  const contracts = skills.map(async (skill) => [
+  const contracts = skills.map((skill) => [
     skill.id,
-    { url: contractUrl(origin, skill.id), digest: await digest(contractOf(skill)) },
+    { url: contractUrl(origin, skill.id), digest: digest(contractOf(skill)) },
   ]);
   return {
     uri: EXTENSION,
     description: "Each skill has a contract. Results are checked against it and carry a receipt.",
     params: {
-      contracts: Object.fromEntries(await Promise.all(contracts)),
+      contracts: Object.fromEntries(contracts),
       // Anyone can add a signature, so a new key is trusted only once a pinned one has signed for it.
       keys,
       files: agent.files && { url: `${origin}/files`, maxFileSize: agent.maxFileSize },

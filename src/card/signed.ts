@@ -34,13 +34,13 @@ export async function signedCard(subject: CardSubject, keyring: Keyring): Promis
 }
 
 async function sign(subject: CardSubject, keyring: Keyring): Promise<SignedCard> {
-  const card = await unsignedCard(subject, await Promise.all(keyring.jwks.keys.map(fingerprint)));
+  const card = unsignedCard(subject, await Promise.all(keyring.jwks.keys.map(fingerprint)));
   const payload = canonical(card);
   const header = { typ: "JOSE", jku: `${subject.origin}${JWKS_PATH}` };
   const signatures = await signDetached(keyring, payload, header);
   return {
     json: JSON.stringify({ ...card, signatures }),
-    digest: await sha256(payload + signatures.map((signature) => signature.protected).join()),
+    digest: sha256(payload + signatures.map((signature) => signature.protected).join()),
     signedAt: new Date(),
   };
 }

@@ -59,7 +59,7 @@ export async function publicContracts(agent: RemoteAgent): Promise<Contract[]> {
     const stated = typeof address === "string" && URL.parse(address);
     if (!stated) throw new Failure("failed", `The card lists no contract for "${id}".`);
     const contract = await readContract(local(stated));
-    if ((await digest(contract)) !== member(entry, "digest")) {
+    if (digest(contract) !== member(entry, "digest")) {
       throw new Failure(
         "failed",
         `${local(stated)} is not what the card signed. A cache may be serving an old copy.`,

@@ -2,7 +2,7 @@ import { createLocalJWKSet, type JWK, jwtVerify } from "jose";
 import { digest } from "../lib/digest.ts";
 import { summarizeError } from "../lib/errors.ts";
 import type { Json, JsonObject } from "../lib/json.ts";
-import { digestAnswers, digestParts } from "../protocol/parts.ts";
+import { digestAnswers, digestIfCanonical, digestParts } from "../protocol/parts.ts";
 import { RECEIPT_TYPE, type Receipt } from "../protocol/receipt.ts";
 import {
   type Artifact,
@@ -91,19 +91,19 @@ async function checkReceipt(
     throw invalid(`The receipt is for another task, ${receipt.sub}.`);
   }
   const { input, derivedInput, answers, accept } = options;
-  if (receipt.outputDigest !== (await digestParts(holder.parts).catch(() => null))) {
+  if (receipt.outputDigest !== (digestIfCanonical(holder.parts) ?? null)) {
     throw invalid("The result is not the one that the receipt was signed for.");
   }
-  if (input && receipt.inputDigest !== (await digestParts(input))) {
+  if (input && receipt.inputDigest !== digestParts(input)) {
     throw invalid("The receipt is for another request.");
   }
-  if (derivedInput !== undefined && receipt.derivedInputDigest !== (await digest(derivedInput))) {
+  if (derivedInput !== undefined && receipt.derivedInputDigest !== digest(derivedInput)) {
     throw invalid("The checks saw another input than this derived one.");
   }
-  if (answers && receipt.answersDigest !== (await answersDigest(answers))) {
+  if (answers && receipt.answersDigest !== answersDigest(answers)) {
     throw invalid("The receipt is for other answers.");
   }
-  if (accept && receipt.acceptDigest !== (await digest(accept))) {
+  if (accept && receipt.acceptDigest !== digest(accept)) {
     throw invalid("The receipt does not cover your acceptance condition.");
   }
   return receipt;
@@ -141,9 +141,9 @@ async function readClaims(
   }
 }
 
-async function answersDigest(answers: readonly (readonly Part[])[]): Promise<string | undefined> {
+function answersDigest(answers: readonly (readonly Part[])[]): string | undefined {
   if (answers.length === 0) return undefined;
-  return digestAnswers(await Promise.all(answers.map(digestParts)));
+  return digestAnswers(answers.map(digestParts));
 }
 
 function invalid(message: string): ClientError {

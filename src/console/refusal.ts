@@ -60,7 +60,7 @@ export function showRefusal({ message, typed }: Refused): Content {
 }
 
 /** It asks nothing of the directory, which may be what failed. */
-export function errorPage(refused: Refused): Promise<Response> {
+export function errorPage(refused: Refused): Response {
   const title = refused.status === 404 ? "Not found" : "That did not work";
   return respond(
     title,

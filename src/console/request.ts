@@ -70,7 +70,7 @@ export function formOf(c: Visit): Fields {
  * An id that is the same however often a form is sent. It covers this drawing of the form, what was
  * typed in it and the button that was pressed.
  */
-export function requestIdOf(c: Visit): Promise<string> | undefined {
+export function requestIdOf(c: Visit): string | undefined {
   const typed = formOf(c);
   return typed.drawing === undefined ? undefined : digest([c.req.path, typed]);
 }

@@ -135,7 +135,7 @@ function writeCookie(c: Visit, sealed: string, lifetime: number): void {
   c.header("Set-Cookie", `${name}=${value}; Max-Age=${lifetime / SECOND}; ${flags}`);
 }
 
-function signInPage(c: Visit, refused?: Refused): Promise<Response> {
+function signInPage(c: Visit, refused?: Refused): Response {
   const { name } = c.env.agent;
   const next = destinationOf(c);
   const said = refused

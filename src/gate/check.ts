@@ -38,7 +38,7 @@ export interface Trial {
   attempt: number;
   digest: string;
   /** The same whenever a check would be shown the same. */
-  identity(): Promise<string>;
+  identity(): string;
   /** Whether people have decided on the candidate, so that a throw must not cost it. */
   isKept: boolean;
   /** Without one, nothing is recorded. */
@@ -79,7 +79,7 @@ async function reachVerdict(
 ): Promise<Finding | NoVerdict> {
   const { ledger, attempt, digest, signal } = trial;
   const { once, onFailure } = optionsOf(check);
-  const key = once ? `#check/${await trial.identity()}/${name}` : `#check/${attempt}/${name}`;
+  const key = once ? `#check/${trial.identity()}/${name}` : `#check/${attempt}/${name}`;
   const recorded = once ? ledger?.find(key) : undefined;
   if (recorded?.answer !== undefined) {
     return findingOf(name, check, { answer: recorded.answer, unread: recorded.unread });

@@ -109,8 +109,8 @@ async function parseOutput(
   return whyNotJson(result.value, "output") ?? { output: result.value as Json };
 }
 
-async function refuse(candidate: Candidate, detail: string): Promise<Verdict> {
-  const digest = await digestParts(partsOf(candidate));
+function refuse(candidate: Candidate, detail: string): Verdict {
+  const digest = digestParts(partsOf(candidate));
   const findings = [finding(GATE_CHECKS.schema, detail)];
   return { kind: "refused", candidate, digest, findings };
 }
@@ -119,9 +119,9 @@ async function judge(subject: Case, candidate: Candidate, isKept: boolean): Prom
   const { skill, ledger, signal, attempt = 1, calling = (work) => work() } = subject;
   deepFreeze(candidate);
   const parts = deepFreeze(partsOf(candidate));
-  const digest = await digestParts(parts);
+  const digest = digestParts(parts);
   const context = await contextFor(subject, candidate);
-  const identity = (): Promise<string> => digestJson([digest, candidate.answers]);
+  const identity = (): string => digestJson([digest, candidate.answers]);
   const trial: Trial = { attempt, digest, identity, isKept, ledger, signal, context };
 
   const checks = Object.entries(skill.checks);

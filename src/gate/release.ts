@@ -53,11 +53,11 @@ export async function release(
     attempts: handoff.attempts,
     approvals: handoff.approvals,
     inputDigest: handoff.inputDigest,
-    ...(derivedInput !== undefined && { derivedInputDigest: await digest(derivedInput) }),
+    ...(derivedInput !== undefined && { derivedInputDigest: digest(derivedInput) }),
     ...(inputFiles?.length && { inputFiles }),
-    outputDigest: handoff.resultAsText ? await digestParts(parts) : result.digest,
-    ...(answerDigests.length > 0 && { answersDigest: await digestAnswers(answerDigests) }),
-    ...(accept && { acceptDigest: await digest(accept) }),
+    outputDigest: handoff.resultAsText ? digestParts(parts) : result.digest,
+    ...(answerDigests.length > 0 && { answersDigest: digestAnswers(answerDigests) }),
+    ...(accept && { acceptDigest: digest(accept) }),
   };
   const receipt = await signJwt(keyring, RECEIPT_TYPE, claims);
   const isJsonText = handoff.resultAsText === "only" && result.parts.some((part) => "data" in part);

@@ -50,7 +50,7 @@ for (const base of ["", "/a2a", "/a2a/v0.3"]) {
 
 publish(JWKS_PATH, async (c) => {
   const { jwks } = await c.env.keys();
-  return cacheable(JSON.stringify(jwks), await digest(jwks));
+  return cacheable(JSON.stringify(jwks), digest(jwks));
 });
 
 publish("/contracts/:file", async (c) => {
@@ -65,7 +65,7 @@ publish("/contracts/:file", async (c) => {
     throw new ApiError("NOT_FOUND", "There is no such contract. The agent's card lists them.");
   }
   const headers = skill.private ? { "Cache-Control": "private, no-cache" } : undefined;
-  return cacheable(JSON.stringify(contract), await digest(contract), headers);
+  return cacheable(JSON.stringify(contract), digest(contract), headers);
 });
 
 async function serveCard(c: Context<HttpEnv>, version: ProtocolVersion): Promise<Response> {

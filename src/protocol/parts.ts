@@ -7,23 +7,32 @@ import type { Part } from "./types.ts";
  * A part's content alone. Clients and A2A 0.3 rewrite the fields around it, so only this is
  * covered by a digest.
  */
-async function contentOf(part: Part): Promise<Json> {
+function contentOf(part: Part): Json {
   if ("text" in part) return { text: part.text };
   if ("data" in part) return { data: part.data };
   return {
-    ...("raw" in part ? { sha256: await sha256(fromBase64(part.raw)) } : { url: part.url }),
+    ...("raw" in part ? { sha256: sha256(fromBase64(part.raw)) } : { url: part.url }),
     ...(part.filename && { filename: part.filename }),
     ...(part.mediaType && { mediaType: part.mediaType }),
   };
 }
 
 /** The digest of a message's or an artifact's content, as receipts carry it. */
-export async function digestParts(parts: readonly Part[]): Promise<string> {
-  return digest(await Promise.all(parts.map(contentOf)));
+export function digestParts(parts: readonly Part[]): string {
+  return digest(parts.map(contentOf));
+}
+
+/** The same for parts from outside. Those that have no canonical form have no digest. */
+export function digestIfCanonical(parts: readonly Part[]): string | undefined {
+  try {
+    return digestParts(parts);
+  } catch {
+    return undefined;
+  }
 }
 
 /** A receipt's `answersDigest`: the digest of the list of each answer's `digestParts`. */
-export function digestAnswers(digests: readonly string[]): Promise<string> {
+export function digestAnswers(digests: readonly string[]): string {
   return digest(digests);
 }
 

@@ -86,7 +86,7 @@ async function headersFor(delivery: Delivery, keyring: Keyring): Promise<Record<
         // New on each try: a receiver that refuses a replayed token must still take a retry.
         jti: randomHex(16),
         taskId: delivery.taskId,
-        bodyDigest: await sha256(body),
+        bodyDigest: sha256(body),
       })
     : webhook.authentication?.credentials;
   return {

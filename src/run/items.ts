@@ -101,7 +101,7 @@ async function readItem(skill: SkillDefinition, given: unknown): Promise<ItemReq
     return {
       input,
       isText,
-      digest: await digestParts(message.parts),
+      digest: digestParts(message.parts),
       inputVersion: fit.version,
       ...(fit.form === "prose" ? { fromText: true } : { reference: referenceOf(skill, fit.input) }),
       ...(weight > LIMITS.memory.small && { bytes: weight }),

@@ -138,8 +138,7 @@ async function tryOnce<T>(
   };
 
   const begin = async (): Promise<T> => {
-    const idempotencyKey = await idempotencyKeyOf(job.taskId, key);
-    if (pass.isOver) return never();
+    const idempotencyKey = idempotencyKeyOf(job.taskId, key);
     const start = async (signal: AbortSignal): Promise<T> => {
       const context = { signal, idempotencyKey, spend: meter.spend };
       const result = await runningStep.run(running, work, context);
@@ -194,7 +193,7 @@ function judge(
 }
 
 /** The same for a key on every try and in every pass, and safe in a header. */
-export function idempotencyKeyOf(taskId: string, key: string): Promise<string> {
+export function idempotencyKeyOf(taskId: string, key: string): string {
   return sha256(`${taskId}\n${key}`);
 }
 

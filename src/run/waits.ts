@@ -121,7 +121,7 @@ export async function requestApproval(
   const { text, data } = prompt;
   const value = await recordable(replay, taken, "request", { text, data });
   // A decision holds for what the operator saw. If the request has changed, it is put again.
-  const asked = await pass.prepare(() => digest({ task: job.taskId, key, ...decode(value) }));
+  const asked = digest({ task: job.taskId, key, ...decode(value) });
   for (let line = taken.found; ; ) {
     if (isKind(line, "withdrawn")) {
       await withdrawalTurn(replay, taken);

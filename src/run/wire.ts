@@ -42,7 +42,7 @@ export function serve(port: RemotePort): Wire {
   return async (request) => {
     const [method, ...values] = decode(await unpack(request));
     // Only `connect` calls this, so that is an outcome.
-    if (method === "finish") await confirm(values[0] as Outcome);
+    if (method === "finish") confirm(values[0] as Outcome);
     return pack(encode({ value: await Reflect.apply(port[method], port, values) }));
   };
 }
@@ -68,9 +68,9 @@ function lightened(outcome: Outcome): Outcome {
 }
 
 /** `Verified` is a brand that only the compiler sees, so what is to be signed is digested again. */
-async function confirm(outcome: Outcome): Promise<void> {
+function confirm(outcome: Outcome): void {
   if (outcome.kind !== "verified") return;
-  if ((await digestParts(outcome.result.parts)) !== outcome.result.digest) {
+  if (digestParts(outcome.result.parts) !== outcome.result.digest) {
     throw new Error("A result changed on its way from the runner.");
   }
 }

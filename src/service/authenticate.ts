@@ -60,7 +60,7 @@ async function identify(
   token: string,
 ): Promise<Caller | undefined> {
   if (PARTNER_KEY.test(token)) {
-    const hash = await sha256(token);
+    const hash = sha256(token);
     const holder = await service.directory((directory) =>
       directory.findKey(hash, { orEnded: true }),
     );

@@ -27,7 +27,7 @@ export function operationsFor(service: Service, caller: Caller, options: CallOpt
     call: (shard: ShardApi, submission: Encoded<Submission>) => Promise<Reply<T>>,
   ): Promise<T> {
     const { messageId, taskId, contextId } = request.message;
-    const messageKey = await messageKeyOf(partnerId, messageId);
+    const messageKey = messageKeyOf(partnerId, messageId);
     const submission = encode<Submission>({
       caller,
       options,

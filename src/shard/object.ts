@@ -134,9 +134,9 @@ function assemble(
         isCaughtUp: await caughtUp(storage, sweep),
       }),
 
-      async callBack(address, sent) {
+      callBack(address, sent) {
         const body = decode(sent);
-        const call = { body, digest: await digest(body) };
+        const call = { body, digest: digest(body) };
         const task = tasks.withId(address.taskId);
         return task !== undefined && tasks.commit((tx) => takeCall(tx, task, address, call));
       },

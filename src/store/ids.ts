@@ -35,6 +35,6 @@ export function shardOfContext(contextId: string, shards: number): number {
  * What a message is de-duplicated by. It is also the context of a first message that names none,
  * which sends a retry to the same shard and saves that task a row in the index of contexts.
  */
-export async function messageKeyOf(partnerId: string, messageId: string): Promise<string> {
-  return `c${(await sha256(`${partnerId}\n${messageId}`)).slice(0, 27)}`;
+export function messageKeyOf(partnerId: string, messageId: string): string {
+  return `c${sha256(`${partnerId}\n${messageId}`).slice(0, 27)}`;
 }

@@ -126,7 +126,7 @@ async function answer(
 
   const sender = {
     messageKey: message.messageId,
-    digest: await digestParts(message.parts),
+    digest: digestParts(message.parts),
     via: "test",
     credentialId: "test",
     protocol: "1.0",

@@ -7,7 +7,7 @@ import { SECOND } from "../../lib/duration.ts";
 import { decodeText } from "../../lib/text.ts";
 import { refuseLosses } from "../../protocol/json.ts";
 import { findLosses } from "../../protocol/losses.ts";
-import { digestAnswers, digestParts } from "../../protocol/parts.ts";
+import { digestAnswers, digestIfCanonical } from "../../protocol/parts.ts";
 import type { Receipt } from "../../protocol/receipt.ts";
 import { notesOn, type Part } from "../../protocol/types.ts";
 import { type Command, type Context, command } from "../command.ts";
@@ -56,7 +56,7 @@ const verify = command({
         audience: flags.partner ?? stated.audience,
       },
     );
-    const covers = ["result", ...(request ? await checkHistory(receipt, request, later) : [])];
+    const covers = ["result", ...(request ? checkHistory(receipt, request, later) : [])];
 
     const { terminal } = context;
     terminal.result({ receipt, covers, result: saved.result.parts }, () => {
@@ -102,21 +102,21 @@ function statedIn({ result }: SavedTask): { issuer: string; audience: string } {
 const MAX_COMBINED = 12;
 
 /** Says which of the partner's messages the receipt was found to cover, and throws if they differ. */
-async function checkHistory(receipt: Receipt, request: Part[], later: Part[][]): Promise<string[]> {
+function checkHistory(receipt: Receipt, request: Part[], later: Part[][]): string[] {
   const differs = (what: string): Failure =>
     new Failure(
       "failed",
       `The result is genuine, but the file's history does not hold the ${what} that it was made for.\n` +
         "If the history was saved cut short, add --result-only.",
     );
-  const digestOf = (parts: Part[]): Promise<string> => digestParts(parts).catch(() => "");
-  if ((await digestOf(request)) !== receipt.inputDigest) throw differs("request");
+  const digestOf = (parts: Part[]): string => digestIfCanonical(parts) ?? "";
+  if (digestOf(request) !== receipt.inputDigest) throw differs("request");
   if (!receipt.answersDigest) return ["request"];
-  const digests = await Promise.all(later.map(digestOf));
+  const digests = later.map(digestOf);
   const tries = later.length > MAX_COMBINED ? 1 : 2 ** later.length;
   for (let leftOut = 0; leftOut < tries; leftOut++) {
     const taken = digests.filter((_, at) => !(leftOut & (1 << at)));
-    if ((await digestAnswers(taken)) === receipt.answersDigest) return ["request", "answers"];
+    if (digestAnswers(taken) === receipt.answersDigest) return ["request", "answers"];
   }
   if (later.length > MAX_COMBINED) return ["request"];
   throw differs("answers");

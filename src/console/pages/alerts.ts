@@ -32,7 +32,7 @@ export const alertRoutes: Hono<ConsoleEnv> = new Hono<ConsoleEnv>()
       url: typed.url?.trim(),
       events: ticked(typed, "event"),
       overdueAfterSeconds: overdue && Math.ceil(overdue / SECOND),
-      requestId: await requestIdOf(c),
+      requestId: requestIdOf(c),
     });
     const { webhook, webhookSecret } = await setWebhook(...actor(c), request);
     const lead = link("/admin/overview", "Back to the overview");

@@ -29,7 +29,7 @@ const FINAL =
 export const deliveryRoutes: Hono<ConsoleEnv> = new Hono<ConsoleEnv>()
   .get("/deliveries", deliveriesPage)
   .post("/partners/:partnerId/deliveries/:deliveryId/replay", async (c) => {
-    const requestId = await requestIdOf(c);
+    const requestId = requestIdOf(c);
     const { delivery, paused } = await replayDelivery(...actor(c), c.req.param(), { requestId });
     return redirect(c, delivery.state === "past" ? "past" : paused ? "paused" : "replay");
   })
@@ -52,7 +52,7 @@ async function replayAll(c: Visit, of: { partnerId: string; taskId?: string }): 
 }
 
 async function bulkRequest(c: Visit, taskId?: string): Promise<DeadLettersRequest> {
-  const requestId = await requestIdOf(c);
+  const requestId = requestIdOf(c);
   return parseWith(DeadLettersRequest, { taskId, until: formOf(c).until, requestId });
 }
 

@@ -34,7 +34,7 @@ export const inboxRoutes: Hono<ConsoleEnv> = new Hono<ConsoleEnv>()
   })
   .post("/inbox/retry", async (c) => {
     const { skill, partner, kind } = c.req.query();
-    const requestId = await requestIdOf(c);
+    const requestId = requestIdOf(c);
     const request = { skill, partner, kind, until: formOf(c).until, requestId };
     const done = await retryHeld(...actor(c), parseWith(RetryHeldRequest, request));
     return redirect(c, done.remaining || done.skipped ? "retry-some" : "retry-all", done.retried);

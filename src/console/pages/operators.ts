@@ -38,7 +38,7 @@ export const operatorRoutes: Hono<ConsoleEnv> = new Hono<ConsoleEnv>()
   .post("/", async (c) => {
     const typed = formOf(c);
     const { id, role, email, partners } = trimmed(typed);
-    const requestId = await requestIdOf(c);
+    const requestId = requestIdOf(c);
     const request = { id, name: typed.name, role, email, partners: listOf(partners), requestId };
     return showToken(c, await addOperator(...actor(c), parseWith(AddOperatorRequest, request)));
   })
@@ -54,7 +54,7 @@ export const operatorRoutes: Hono<ConsoleEnv> = new Hono<ConsoleEnv>()
     return redirect(c, "save");
   })
   .post("/:id/token", async (c) => {
-    const requestId = await requestIdOf(c);
+    const requestId = requestIdOf(c);
     return showToken(c, await replaceOperatorToken(...actor(c), c.req.param("id"), { requestId }));
   })
   .post("/:id/revoke", async (c) => {

@@ -68,7 +68,7 @@ export const partnerRoutes: Hono<ConsoleEnv> = new Hono<ConsoleEnv>()
       id: typed.id?.trim(),
       name: typed.name,
       skills: granted.length > 0 ? granted : undefined,
-      requestId: await requestIdOf(c),
+      requestId: requestIdOf(c),
     });
     const { partner, key, keyId, webhookSecret } = await addPartner(...actor(c), request);
     return showSecrets(c, partner, { Key: key, "Key id": keyId, "Webhook secret": webhookSecret });
@@ -77,13 +77,13 @@ export const partnerRoutes: Hono<ConsoleEnv> = new Hono<ConsoleEnv>()
     partnerPage(c, (await getPartner(...actor(c), c.req.param("id"))).partner),
   )
   .post("/:id/keys", async (c) => {
-    const requestId = await requestIdOf(c);
+    const requestId = requestIdOf(c);
     const { partner, key, keyId } = await addKey(...actor(c), c.req.param("id"), { requestId });
     return showSecrets(c, partner, { Key: key, "Key id": keyId });
   })
   .post("/:id/webhook-secret", async (c) => {
     const { partner, webhookSecret } = await rotateWebhookSecret(...actor(c), c.req.param("id"), {
-      requestId: await requestIdOf(c),
+      requestId: requestIdOf(c),
       overlapSeconds: formOf(c).leaked ? 0 : undefined,
     });
     return showSecrets(c, partner, { "Webhook secret": webhookSecret });

@@ -56,7 +56,7 @@ export const peerRoutes: Hono<ConsoleEnv> = new Hono<ConsoleEnv>()
       throw invalidField("token", "type it again, since a secret is never kept in a page");
     }
     const { id, url, tags } = typed;
-    const requestId = await requestIdOf(c);
+    const requestId = requestIdOf(c);
     const request = { id, url, tags: listOf(tags), ...credential, ...trustOf(typed), requestId };
     await addPeer(...actor(c), parseWith(AddPeerRequest, request));
     return redirect(c, "save");

@@ -24,12 +24,12 @@ interface Reply {
   isBehindAccess?: boolean;
 }
 
-export async function respond(
+export function respond(
   title: string,
   body: Content,
   { status = 200, refreshSeconds, isBehindAccess }: Reply = {},
-): Promise<Response> {
-  const styleHash = toBase64(fromBase64(await sha256(STYLE)));
+): Response {
+  const styleHash = toBase64(fromBase64(sha256(STYLE)));
   const page = html`<!doctype html><html lang="en"><head><meta charset="utf-8">
 <meta name="viewport" content="width=device-width,initial-scale=1"><title>${title}</title>
 ${refreshSeconds && html`<meta http-equiv="refresh" content="${refreshSeconds}">`}

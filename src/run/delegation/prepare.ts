@@ -35,7 +35,7 @@ export async function prepare(
   options: DelegateOptions,
   startedAt: number,
 ): Promise<{ peer: string; message: Message; deadline: number }> {
-  const { job, pass } = replay;
+  const { job } = replay;
   const hops = (job.hops ?? 0) + 1;
   if (hops > MAX_HOPS) {
     throw new ClientError(
@@ -44,7 +44,7 @@ export async function prepare(
     );
   }
   // The same in every pass, which is what makes a peer give the same task again.
-  const messageId = await pass.busy(() => idempotencyKeyOf(job.taskId, key));
+  const messageId = idempotencyKeyOf(job.taskId, key);
   const { to } = options;
   const tag = typeof to === "string" ? undefined : to.tag;
   const listed = (await listPeers(replay, tag)).filter(({ id }) => tag !== undefined || id === to);

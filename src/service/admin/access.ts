@@ -42,8 +42,8 @@ export async function authenticateOperator(
     );
   }
   // Digests have one length, so the comparison gives away nothing about the token's.
-  const [hash, rootHash] = await Promise.all([sha256(token), sha256(rootToken)]);
-  if (timingSafeEqual(Buffer.from(hash), Buffer.from(rootHash))) return ROOT;
+  const hash = sha256(token);
+  if (timingSafeEqual(Buffer.from(hash), Buffer.from(sha256(rootToken)))) return ROOT;
   const operator =
     OPERATOR_TOKEN.test(token) &&
     (await service.directory((directory) => directory.findOperator(hash)));

@@ -30,7 +30,7 @@ export async function once<Made, Reply>(
   { call, request, make, run, runsAlone }: Once<Made, Reply>,
 ): Promise<Reply> {
   if (request.requestId === undefined) return run(await make());
-  const key = await digest([operator.id, call, request]);
+  const key = digest([operator.id, call, request]);
   const keyring = await service.keys();
   const binding = { owner: key, purpose: "request" };
   type Kept = { made: Made } | { reply: Reply };

@@ -105,7 +105,7 @@ export async function addPartner(
   return once(service, operator, {
     call: ["addPartner"],
     request,
-    make: async () => ({ ...(await newKey()), ...(await newSealedSecret(service, id)) }),
+    make: async () => ({ ...newKey(), ...(await newSealedSecret(service, id)) }),
     async run({ secret, key, webhookSecret, sealed }) {
       const added = { id, shards, locationHint, settings, key, sealedWebhookSecret: sealed };
       const partner = await service.directory((directory) =>
@@ -200,7 +200,7 @@ export async function findKey(
   { key }: z.output<typeof FindKeyRequest>,
 ): Promise<FoundKey> {
   requirePermission(operator, "review");
-  const hash = await sha256(key);
+  const hash = sha256(key);
   const found = await service.directory((directory) => directory.findKey(hash, { orEnded: true }));
   if (!found || !maySee(operator, found.partnerId)) {
     throw new ApiError("NOT_FOUND", "No partner has or had that key.");
@@ -260,8 +260,8 @@ async function admitSettings(
   return { ...settings, identity };
 }
 
-async function newKey(): Promise<{ secret: string; key: { id: string; hash: string } }> {
-  const { secret, hash } = await newSecret("wbk");
+function newKey(): { secret: string; key: { id: string; hash: string } } {
+  const { secret, hash } = newSecret("wbk");
   return { secret, key: { id: `key_${randomHex(8)}`, hash } };
 }
 

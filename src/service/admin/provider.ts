@@ -63,11 +63,11 @@ export async function admitProvider(
   const keys = jwks?.keys ?? [];
   await Promise.all(keys.map(requireImportable));
   const sources = jwksUrl === undefined ? keys.map((jwk) => ({ jwk })) : [{ url: jwksUrl }];
-  const signers = sources.map(async (source): Promise<Signer> => {
-    const covered = await digest({ ...claims, ...source });
+  const signers = sources.map((source): Signer => {
+    const covered = digest({ ...claims, ...source });
     return { ...source, credentialId: `idp_${covered.slice(0, 22)}` };
   });
-  return { provider, signers: await Promise.all(signers) };
+  return { provider, signers };
 }
 
 async function requireImportable(jwk: JWK, index: number): Promise<void> {

@@ -63,7 +63,7 @@ export async function listTasks(
   let shown: { cursor: Cursor; item: TaskSummary }[] = [];
   let more = false;
   await fanOut(await shardsOf(service, operator, partner), async (ref) => {
-    const search = q ? { text: q, messageKey: await messageKeyOf(ref.partnerId, q) } : undefined;
+    const search = q ? { text: q, messageKey: messageKeyOf(ref.partnerId, q) } : undefined;
     // Once there is a page and more, nothing older than its last task is of any use.
     const since = more && shown.length === pageSize ? shown.at(-1)?.cursor.updatedAt : filter.since;
     const asked = {

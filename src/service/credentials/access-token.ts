@@ -20,7 +20,7 @@ export async function issueAccessToken(
   service: Service,
   client: { id: string; secret: string },
 ): Promise<{ token: string; expiresIn: number }> {
-  const hash = PARTNER_KEY.test(client.secret) ? await sha256(client.secret) : undefined;
+  const hash = PARTNER_KEY.test(client.secret) ? sha256(client.secret) : undefined;
   const holder =
     hash && (await service.directory((directory) => directory.findKey(hash, { orEnded: true })));
   const hasEnded = holder && (holder.state === "expired" || holder.state === "revoked");

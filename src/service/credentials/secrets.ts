@@ -6,9 +6,9 @@ export const PARTNER_KEY = /^wbk_[0-9a-f]{64}$/;
 export const OPERATOR_TOKEN = /^wbo_[0-9a-f]{64}$/;
 
 /** Only the hash is stored. With 256 random bits behind it, a slow hash would add nothing. */
-export async function newSecret(prefix: "wbk" | "wbo"): Promise<{ secret: string; hash: string }> {
+export function newSecret(prefix: "wbk" | "wbo"): { secret: string; hash: string } {
   const secret = `${prefix}_${randomHex(32)}`;
-  return { secret, hash: await sha256(secret) };
+  return { secret, hash: sha256(secret) };
 }
 
 export function bearerToken(request: Request): string | undefined {

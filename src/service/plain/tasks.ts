@@ -106,8 +106,7 @@ export function plainTasksFor(
       const { parts, questionId, idempotencyKey } = answer;
       // The same answer to the same question is a retry, and needs no key to be known as one.
       const messageId =
-        idempotencyKey ??
-        (questionId ? await digest([taskId, questionId, parts]) : crypto.randomUUID());
+        idempotencyKey ?? (questionId ? digest([taskId, questionId, parts]) : crypto.randomUUID());
       const pinned = questionId && { metadata: { [EXTENSION]: { questionId } } };
       return send({ messageId, taskId, role: "ROLE_USER", parts, ...pinned }, answer);
     },

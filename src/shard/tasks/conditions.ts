@@ -93,7 +93,7 @@ export function shortened(deadline: number, conditions: Conditions): number {
 }
 
 /** What a retry must repeat, besides its parts, task, context and skill. */
-export async function digestConditions(conditions: Conditions): Promise<string | null> {
+export function digestConditions(conditions: Conditions): string | null {
   const { accept, acceptEach, deadline, questionId, skillVersion } = conditions;
   if ((accept ?? acceptEach ?? deadline ?? questionId ?? skillVersion) === undefined) return null;
   return digest({ accept, acceptEach, deadline, questionId, skillVersion });

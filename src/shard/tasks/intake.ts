@@ -72,7 +72,7 @@ export class Intake {
     try {
       const weight = weigh(submission.request.message);
       if (countedIn !== isolateId()) share.growTo(Math.min(weight, LIMITS.memory.partner));
-      return await this.#take(await arrive(submission, weight), isAwaited);
+      return await this.#take(arrive(submission, weight), isAwaited);
     } finally {
       share.release();
       this.#arriving.delete(messageKey);
@@ -189,7 +189,7 @@ export class Intake {
   }
 }
 
-async function arrive(submission: Submission, weight: number): Promise<Arrival> {
+function arrive(submission: Submission, weight: number): Arrival {
   const { request, caller, options, messageKey } = submission;
   const conditions = readConditions(request);
   // `route` is shown the message, and must not change what is stored.
@@ -197,11 +197,11 @@ async function arrive(submission: Submission, weight: number): Promise<Arrival> 
   return {
     ...submission,
     conditions,
-    conditionsDigest: await digestConditions(conditions),
+    conditionsDigest: digestConditions(conditions),
     bytes: weight > LIMITS.memory.small ? weight : undefined,
     sender: {
       messageKey,
-      digest: await digestParts(parts),
+      digest: digestParts(parts),
       via: caller.via,
       credentialId: caller.credentialId,
       protocol: options.version,

@@ -49,8 +49,8 @@ interface Prepared extends WebhookConfig {
   generatedIds: string[];
 }
 
-async function idFor(url: string, token: string | undefined): Promise<string> {
-  return `p${(await digest({ url, token })).slice(0, 15)}`;
+function idFor(url: string, token: string | undefined): string {
+  return `p${digest({ url, token }).slice(0, 15)}`;
 }
 
 /** Checks a config and seals its secrets. Without an id, the same config always gets the same one. */
@@ -65,10 +65,10 @@ async function prepare(
   const { url, token, authentication } = config;
   const secrets: Secrets = { token, credentials: authentication?.credentials };
   const hasSecrets = (secrets.token ?? secrets.credentials) !== undefined;
-  const generated = await idFor(url, token);
+  const generated = idFor(url, token);
   return {
     id: config.id ?? generated,
-    generatedIds: [generated, await idFor(url, undefined)],
+    generatedIds: [generated, idFor(url, undefined)],
     url,
     protocol,
     scheme: authentication?.scheme ?? null,
