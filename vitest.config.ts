@@ -1,3 +1,4 @@
+import { globSync, readFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { fileURLToPath } from "node:url";
 import { cloudflareTest } from "@cloudflare/vitest-plugin";
@@ -14,6 +15,14 @@ function entryPoints(main: string): { find: RegExp; replacement: string }[] {
     { find: /^waybill\/(\w+)$/, replacement: `${src}$1/index.ts` },
   ];
 }
+
+const NODE_TESTS = "{test,examples}/**/*.node.test.ts";
+const root = import.meta.dirname;
+
+/** These change globals, modules or the governor's count, so each gets a process of its own. */
+const meddling = globSync(NODE_TESTS, { cwd: root })
+  .map((path) => path.replaceAll("\\", "/"))
+  .filter((path) => /\bvi\.|in-flight\.ts/.test(readFileSync(`${root}/${path}`, "utf8")));
 
 export default defineConfig({
   test: {
@@ -45,7 +54,19 @@ export default defineConfig({
         resolve: { alias: entryPoints("index.ts") },
         test: {
           name: "node",
-          include: ["{test,examples}/**/*.node.test.ts"],
+          include: [NODE_TESTS],
+          exclude: meddling,
+          // The source is then loaded, and each agent bundled, once a process and not once a file.
+          isolate: false,
+          testTimeout: 60_000,
+          hookTimeout: 60_000,
+        },
+      },
+      {
+        resolve: { alias: entryPoints("index.ts") },
+        test: {
+          name: "node-isolated",
+          include: meddling,
           testTimeout: 60_000,
           hookTimeout: 60_000,
         },
