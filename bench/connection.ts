@@ -8,7 +8,7 @@ export interface Endpoint {
   path?: string;
 }
 
-const PATIENCE = 60_000;
+const PATIENCE = 180_000;
 
 export class Connection {
   readonly #socket: Socket;

@@ -49,10 +49,12 @@ export function ratioRow(
   return { measure, result: spread(samples, "×"), target: target?.(median(samples)) };
 }
 
+/** The table of results, and below it each one that misses its target. */
 export function markdown(rows: Row[]): string {
-  const lines = rows.map(({ measure, result, target }) => {
-    const verdict = target ? `${target.text}: ${target.met ? "met" : "**missed**"}` : "";
-    return `| ${measure} | ${result} | ${verdict} |`;
-  });
-  return ["| Measure | Result | Target |", "|---|---|---|", ...lines].join("\n");
+  const table = rows.map(({ measure, result }) => `| ${measure} | ${result} |`);
+  const missed = rows.flatMap(({ measure, target }) =>
+    target && !target.met ? [`- ${measure}. Target: ${target.text}`] : [],
+  );
+  const verdict = missed.length > 0 ? ["Targets missed:", ...missed] : ["No target was missed."];
+  return ["| Measure | Result |", "|---|---|", ...table, "", ...verdict].join("\n");
 }

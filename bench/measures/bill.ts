@@ -74,7 +74,7 @@ export async function bill(bench: Bench): Promise<Row[]> {
   };
   const loops = [await looping(10, 20), await looping(100, 20)];
   const longSleep = LIMITS.idle + 100;
-  const longLoops = bench.quick ? [] : [await looping(1, longSleep), await looping(10, longSleep)];
+  const longLoops = bench.quick ? [] : [await looping(3, longSleep), await looping(30, longSleep)];
 
   const each = (total: number): string => figure(total / REQUESTS);
   const calls = [sends.calls, gets.calls, lists.calls];
@@ -115,7 +115,7 @@ export async function bill(bench: Bench): Promise<Row[]> {
       ? []
       : [
           {
-            measure: "The same with sleeps that outlast the pass, 10 turns against 1",
+            measure: "The same with sleeps that outlast the pass, 30 turns against 3",
             result: growth(longLoops),
           },
         ]),
