@@ -8,7 +8,7 @@ export type SpanName = "pass" | "step" | "check" | "delivery";
 /** Adds what is only known later, such as an outcome. */
 export type Annotate = (attributes: Attributes) => void;
 
-export type Tracer = Pick<Tracing, "enterSpan">;
+export type Tracer = Pick<Tracing, "startActiveSpan" | "getActiveSpan">;
 
 let tracer: Tracer | undefined;
 
@@ -17,21 +17,41 @@ export function traceWith(platformTracer: Tracer | undefined): void {
   tracer = platformTracer;
 }
 
-/** Runs `work` in the span `waybill.NAME`, which ends when what `work` returns has settled. */
+function ignore(): void {}
+
+/** Runs `work` in the span `waybill.NAME`, which ends when that has settled. */
 export function span<T>(
   name: SpanName,
   attributes: Attributes,
-  work: (annotate: Annotate) => T,
-): T {
-  if (!tracer) return work(() => {});
-  return tracer.enterSpan(`waybill.${name}`, (current) => {
-    const annotate: Annotate = (more) => {
-      if (!current.isTraced) return;
-      for (const [key, value] of Object.entries(more)) {
-        if (value !== undefined) current.setAttribute(`waybill.${key}`, value);
-      }
-    };
+  work: (annotate: Annotate) => Promise<T>,
+): Promise<T> {
+  // Even a span that nobody records has its cost, so steps and checks follow their pass.
+  // The others cannot follow what is active: an ended span says that it is not traced.
+  const isInPass = name === "step" || name === "check";
+  if (!tracer || (isInPass && !tracer.getActiveSpan()?.isTraced)) return work(ignore);
+  // Not `enterSpan`, which may record the message and stack of what `work` throws.
+  return tracer.startActiveSpan(`waybill.${name}`, (current) =>
+    current.isTraced ? record(current, attributes, work) : work(ignore),
+  );
+}
+
+async function record<T>(
+  current: Span,
+  attributes: Attributes,
+  work: (annotate: Annotate) => Promise<T>,
+): Promise<T> {
+  const annotate: Annotate = (more) => {
+    for (const [key, value] of Object.entries(more)) {
+      if (value !== undefined) current.setAttribute(`waybill.${key}`, value);
+    }
+  };
+  try {
     annotate(attributes);
-    return work(annotate);
-  });
+    return await work(annotate);
+  } catch (error) {
+    current.setStatus({ code: "error" });
+    throw error;
+  } finally {
+    current.end();
+  }
 }

@@ -1,6 +1,6 @@
 /**
- * An agent in the EU, on a platform that notes how it is asked for each object and each span. Local
- * workerd has no jurisdictions and keeps no traces. GET /noted gives the notes.
+ * An agent in the EU, on a platform that notes how it is asked for each object. Local workerd has no
+ * jurisdictions. GET /noted gives the notes.
  */
 import { DurableObject, exports, tracing, waitUntil } from "cloudflare:workers";
 import { httpBackend, skill } from "waybill";
@@ -9,7 +9,7 @@ import { createAgent } from "../../src/agent.ts";
 import { OBJECT_NAMES } from "../../src/lib/platform.ts";
 import { traceWith } from "../../src/lib/trace.ts";
 
-const noted = { objects: [], spans: [] };
+const noted = { objects: [] };
 
 const namespace = (className, jurisdiction) => ({
   jurisdiction: (name) => namespace(className, name),
@@ -19,14 +19,7 @@ const namespace = (className, jurisdiction) => ({
   },
 });
 
-traceWith({
-  enterSpan(name, work) {
-    const span = { name };
-    noted.spans.push(span);
-    const setAttribute = (key, value) => Object.assign(span, { [key]: value });
-    return tracing.enterSpan(name, () => work({ isTraced: true, setAttribute }));
-  },
-});
+traceWith(tracing);
 
 const namespaces = Object.fromEntries(OBJECT_NAMES.map((name) => [name, namespace(name)]));
 const app = createAgent(

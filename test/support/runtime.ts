@@ -21,6 +21,8 @@ export interface RuntimeOptions extends Changes {
   /** R2 bindings by name, such as `["FILES"]`. Their content is part of the state. */
   buckets?: string[];
   v8Flags?: string[];
+  /** Turns tracing on. `spansIn` reads the spans from `logs`. */
+  isTraced?: boolean;
   /** A copy of some runtime's `stateDirectory` to start from. It is left as it is. */
   state?: string;
   /** Gets each line that the Worker prints, instead of `logs`. */
@@ -50,8 +52,9 @@ export interface Runtime extends AsyncDisposable {
 export async function startRuntime(options: RuntimeOptions = {}): Promise<Runtime> {
   const settings = await freshSettings();
   const objects = options.objects ?? [...OBJECT_NAMES];
+  const { buckets, v8Flags = [], isTraced } = options;
   let deployment = await deploy(
-    { code: "", vars: settings, objects, buckets: options.buckets, v8Flags: options.v8Flags ?? [] },
+    { code: "", vars: settings, objects, buckets, v8Flags, isTraced },
     { ...options, entry: options.entry ?? "test/agent/index.ts" },
   );
   const directory = await mkdtemp(join(tmpdir(), "waybill-runtime-"));

@@ -7,6 +7,7 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
 import { type BucketConfig, prepareBuckets } from "./bucket.ts";
+import { TAIL_SERVICE } from "./tail.ts";
 
 const WORKERD: string = createRequire(import.meta.url)("workerd").default;
 
@@ -18,6 +19,7 @@ export interface Deployment {
   /** The names of the R2 bindings. */
   buckets?: string[] | undefined;
   v8Flags: string[];
+  isTraced?: boolean | undefined;
 }
 
 export interface Workerd {
@@ -78,7 +80,7 @@ function linesOf(pipe: unknown): ReturnType<typeof createInterface> {
 }
 
 function configOf(
-  { vars, objects, v8Flags }: Deployment,
+  { vars, objects, v8Flags, isTraced }: Deployment,
   buckets: BucketConfig,
   port: number,
 ): string {
@@ -99,7 +101,9 @@ const config :Workerd.Config = (
       bindings = [${[...bindings, ...buckets.bindings].join(", ")}],
       durableObjectNamespaces = [${namespaces.join(", ")}],
       durableObjectStorage = (localDisk = "state"),
+      streamingTails = [${isTraced ? '"tail"' : ""}],
     )),
+    ${isTraced ? `${TAIL_SERVICE},` : ""}
     (name = "state", disk = (path = "state", writable = true)),
     # The Worker can reach loopback and nothing else.
     (name = "internet", network = (allow = ["local"])),
