@@ -23,7 +23,8 @@ async function tell(
   effect: Effect | SideEffect,
   signal: AbortSignal,
 ): Promise<string> {
-  const response = await fetch(observer, { method: "POST", body: JSON.stringify(effect), signal });
+  const body = JSON.stringify({ ...effect, sentAt: Date.now() });
+  const response = await fetch(observer, { method: "POST", body, signal });
   const { ok, status, headers } = response;
   const text = await response.text();
   if (status === DIE) runner.getStore()?.abort(RUNNER_KILLED);

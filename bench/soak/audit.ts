@@ -67,7 +67,8 @@ export function auditTask(books: Books, account: Account, task: Task): void {
   } else if (!isCanceled && state !== courseOf(plan).at(-1)) {
     books.find("outcome", `It ended as ${JSON.stringify(task.status)}.`, account);
   } else if (!isDeepStrictEqual(resultOf(task), result)) {
-    books.find("outcome", `Its result is ${JSON.stringify(resultOf(task))}.`, account);
+    const [given, right] = [resultOf(task), result].map((one) => JSON.stringify(one));
+    books.find("outcome", `Its result is ${given}, not ${right}.`, account);
   } else if (plan.door === "a2a") {
     auditDeliveries(books, account, task);
   }
@@ -160,7 +161,9 @@ function resultFor(account: Account): Result {
     attempt,
     tokens: used.map((step) => step?.token ?? ""),
     ...(asks && { answer: answerTo(plan) }),
-    ...(races && { winner: Object.values(racers).find((token) => token === account.winner) }),
+    ...(races && {
+      winner: Object.values(racers).find(({ token }) => token === account.winner)?.token,
+    }),
     ...(awaitsCall && { called: callback?.token }),
   };
 }

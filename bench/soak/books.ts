@@ -36,7 +36,7 @@ export interface Account {
   readonly plan: Plan;
   taskId?: string;
   /** By position, the key and the result of each step's latest effect. */
-  readonly steps: { idempotencyKey: string; token: string }[];
+  readonly steps: { idempotencyKey: string; token: string; sentAt: number }[];
   /** Something has followed each step before this position, so those are recorded. */
   recordedUpTo: number;
   wasAsked: boolean;
@@ -45,7 +45,7 @@ export interface Account {
   /** What its webhook has taken, less repeats. Digests stand for bodies, which would fill memory. */
   readonly deliveries: { id: string; digest: string; label: string; artifact?: string }[];
   /** The latest token of each racer, and the one that later steps say has won. */
-  racers?: Record<string, string>;
+  racers?: Record<string, { token: string; sentAt: number }>;
   winner?: string | undefined;
   /** How often its outage has refused it, and when it last did. */
   outage?: { refusals: number; at: number };
@@ -106,13 +106,15 @@ export class Books {
   }
 
   /** Books a step's effect, and gives a result that no other effect has had. */
-  takeEffect(account: Account, { taskId, position, idempotencyKey, winner }: Effect): string {
+  takeEffect(account: Account, effect: Effect): string {
+    const { taskId, position, idempotencyKey, winner, sentAt = 0 } = effect;
     const { steps, badDrafts } = account.plan.job;
     this.identify(account, taskId);
     this.movedAt = Date.now();
     const earlier = account.steps[position];
     this.count(earlier ? "steps run again before they were recorded" : "steps");
-    if (position < account.recordedUpTo) {
+    const isOvertaken = earlier !== undefined && sentAt < earlier.sentAt;
+    if (position < account.recordedUpTo && !isOvertaken) {
       this.find("rerun", `Step ${position} ran after something that follows it.`, account);
     }
     if (earlier && earlier.idempotencyKey !== idempotencyKey) {
@@ -125,7 +127,11 @@ export class Books {
     this.follow(account, position);
 
     const token = `${position < steps ? "step" : "draft"}-${randomHex(8)}`;
-    account.steps[position] = { idempotencyKey, token };
+    if (isOvertaken) {
+      this.count("calls that arrived after their rerun");
+      return token;
+    }
+    account.steps[position] = { idempotencyKey, token, sentAt };
     if (position >= steps + badDrafts && !isReviewed(account.plan.job)) this.clear(token);
     return token;
   }

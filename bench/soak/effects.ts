@@ -25,7 +25,7 @@ export function effects(world: World): (request: Pick<Received, "body">) => Prom
     if (!account) throw new Error(`An effect came for no task: ${body}`);
     if (effect.taskId) world.books.identify(account, effect.taskId);
     if (!("side" in effect)) return step(world, account, effect);
-    if (effect.side === "race") return race(world, account, effect.racer);
+    if (effect.side === "race") return race(world, account, effect);
     if (effect.side === "judge") return judge(world, account, effect);
     return callBack(world, account, effect.url);
   };
@@ -67,12 +67,18 @@ function refuse({ books }: World, account: Account, most: number): Answer | unde
   return { status: 429, headers: { "retry-after": `${RETRY_AFTER / SECOND}` } };
 }
 
-async function race({ books }: World, account: Account, racer: string): Promise<Answer> {
-  if (account.winner?.startsWith(racer)) {
+async function race(
+  { books }: World,
+  account: Account,
+  { racer, sentAt = 0 }: { racer: string; sentAt?: number },
+): Promise<Answer> {
+  const isOvertaken = sentAt < (account.racers?.[racer]?.sentAt ?? 0);
+  if (account.winner?.startsWith(racer) && !isOvertaken) {
     books.find("rerun", `The ${racer} ran again after it had won.`, account);
   }
   const token = `${racer}-${randomHex(8)}`;
-  account.racers = { ...account.racers, [racer]: token };
+  if (isOvertaken) books.count("calls that arrived after their rerun");
+  else account.racers = { ...account.racers, [racer]: { token, sentAt } };
   books.count("racing steps");
   // Close enough for the two to finish in either order, or together.
   await sleep(Math.random() * 30);

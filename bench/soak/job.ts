@@ -45,14 +45,16 @@ export interface Effect {
   /** The race's winner, as this pass has it. */
   winner?: string | undefined;
   isOnRunner?: boolean;
+  /** A call from a pass that has died may arrive after the next pass's. */
+  sentAt?: number;
 }
 
 /** A call that has no place in the order of a task's steps. */
-export type SideEffect = { ticket: string; taskId?: string } & (
-  | { side: "race"; racer: string }
-  | { side: "callback"; url: string }
-  | { side: "judge"; attempt: number; draft: string }
-);
+export type SideEffect = Pick<Effect, "ticket" | "sentAt"> & { taskId?: string } & (
+    | { side: "race"; racer: string }
+    | { side: "callback"; url: string }
+    | { side: "judge"; attempt: number; draft: string }
+  );
 
 /** The status with which the observer tells a step to take its runner down. */
 export const DIE = 418;

@@ -249,3 +249,35 @@ test("it finds a stuck task, a recorded step that runs again, and another partne
   books.scan(1, TICKET);
   expect(found()).toEqual(["lost", "rerun", "crossed"]);
 });
+
+test.each([
+  ["the call that was sent last", "rerun", []],
+  ["a dead pass's call, which arrived last", "late", ["outcome"]],
+])("it judges a result that is made of %s", async (_, used, rules) => {
+  const { books, account, draft, found } = observe();
+  const tokens = { rerun: await draft({ sentAt: 2 }), late: await draft({ sentAt: 1 }) };
+  auditTask(books, account, completed({ ticket: TICKET, attempt: 1, tokens: [tokens[used]] }));
+  expect(found()).toEqual(rules);
+});
+
+test("it tells a dead pass's late call from a recorded step that runs again", async () => {
+  const { draft, found } = observe({ job: { steps: 1 } });
+  await draft({ sentAt: 2 });
+  await draft({ position: 1, sentAt: 3 });
+  await draft({ sentAt: 1 });
+  expect(found()).toEqual([]);
+  await draft({ sentAt: 4 });
+  expect(found()).toEqual(["rerun"]);
+});
+
+test("it tells a dead pass's late racer from a winner that runs again", async () => {
+  const { books, account, tell, draft, found } = observe({ job: { races: true } });
+  const hare = async (sentAt) => (await tell({ side: "race", racer: "hare", sentAt })).body;
+  const winner = await hare(2);
+  const tokens = [await draft({ winner })];
+  await hare(1);
+  auditTask(books, account, completed({ ticket: TICKET, attempt: 1, tokens, winner }));
+  expect(found()).toEqual([]);
+  await hare(3);
+  expect(found()).toEqual(["rerun"]);
+});
